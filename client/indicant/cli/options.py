@@ -1,0 +1,32 @@
+"""What the commands share: where the services are, and how a result is printed."""
+
+import functools
+from collections.abc import Callable
+from contextlib import closing
+from typing import TYPE_CHECKING, Any
+
+import click
+
+if TYPE_CHECKING:
+    from indicant.results import Result
+
+json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+
+
+def with_services(command: Callable[..., None]) -> Callable[..., None]:
+    """Add the options that say where the services are, and pass the command `services` in their place."""
+
+    @click.option("--evidence", metavar="HOST:PORT", help="A remote evidence service [env: INDICANT_EVIDENCE].")
+    @click.option("--coherence", metavar="HOST:PORT", help="A remote coherence service [env: INDICANT_COHERENCE].")
+    @functools.wraps(command)
+    def connected(evidence: str | None, coherence: str | None, **arguments: Any) -> None:
+        from indicant.transport import Services
+
+        with closing(Services(evidence=evidence, coherence=coherence)) as services:
+            command(services=services, **arguments)
+
+    return connected
+
+
+def show(result: "Result", as_json: bool) -> None:
+    click.echo(result.to_json() if as_json else result)
