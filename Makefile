@@ -1,0 +1,40 @@
+PYTHON ?= python3
+BIN := .venv/bin
+export PATH := $(CURDIR)/$(BIN):$(PATH)
+
+.PHONY: demo test lint stubs benchmark
+
+demo: .venv/installed
+	$(BIN)/indicant diagnose examples/biliary.toml Test1=positive Test2=positive
+	@echo
+	$(BIN)/indicant bounds examples/models/asbestosis-exchangeable.prob
+
+test: .venv/tools
+	$(BIN)/pytest -q -n auto --dist loadfile
+
+lint: .venv/tools
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+	$(BIN)/buf lint protos
+
+stubs: .venv/tools
+	protos/generate.sh
+
+benchmark: .venv-benchmarks/installed
+	.venv-benchmarks/bin/python -m benchmarks
+
+.venv/installed: pyproject.toml
+	test -x $(BIN)/python || $(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --editable '.[report,ehr]'
+	touch $@
+
+.venv/tools: .venv/installed
+	$(BIN)/pip install --quiet --editable '.[dev]'
+	touch $@
+
+.venv-benchmarks/installed: pyproject.toml benchmarks/requirements.txt
+	test -x $(@D)/bin/python || $(PYTHON) -m venv $(@D)
+	$(@D)/bin/pip install --quiet --editable '.[report,ehr]' --requirement benchmarks/requirements.txt
+	touch $@
