@@ -1,0 +1,115 @@
+"""The calls to the coherence service."""
+
+import os
+from collections.abc import Iterable
+from numbers import Real
+from pathlib import Path
+from typing import TYPE_CHECKING, Literal, TypeAlias
+
+from indicant.coherence.verdicts import Bounds, Judgement, Restriction
+from indicant.errors import InputError
+from indicant.transport import Services
+from indicant_api.coherence.v1 import coherence_pb2 as api
+
+if TYPE_CHECKING:
+    from indicant.diagnosis import Profile
+
+Model: TypeAlias = "str | os.PathLike[str] | Profile"
+
+METHODS = {"global": api.METHOD_GLOBAL, "relaxation": api.METHOD_RELAXATION}
+
+
+def check(
+    services: Services, model: Model, *, explain: bool = False, seconds: float | None = None, gap: float | None = None
+) -> Judgement:
+    """Whether a model's statements can hold together. If not, which of them conflict, and how to mend them.
+
+    `model` is `.prob` text, the `Path` of a `.prob` file or of a profile, or a loaded profile. `explain` adds the bet
+    that a conflict loses. `seconds` and `gap` are as in `bounds`.
+    """
+    request = api.CheckRequest(model=_text(services, model), explain=bool(explain), search=_search(seconds, gap))
+    return Judgement.from_message(services.call(request, api.CheckResponse).judgement)
+
+
+def bounds(
+    services: Services,
+    model: Model,
+    ask: str | Iterable[str] = (),
+    *,
+    explain: bool = False,
+    seconds: float | None = None,
+    gap: float | None = None,
+    method: Literal["global", "relaxation"] = "global",
+    ask_only: bool = False,
+) -> Bounds:
+    """The least and the greatest value that a model allows for each of its `ask` lines, then for each of `ask`.
+
+    `model` is as in `check`. `explain` adds the statements that hold up each bound, and a witness that attains it.
+    `seconds` is the time budget, 30 by default. With comparisons or independence, the search goes on until each bound
+    is within `gap` (1e-4) of an attained value, unless `method` is Capotorti's one-shot `"relaxation"`.
+    `ask_only` answers `ask` and nothing else: it skips the model's own queries and the examination of its limits.
+    """
+    if method not in tuple(METHODS):
+        raise InputError("method", f"must be 'global' or 'relaxation', but is {method!r}")
+    queries = ask if isinstance(ask, Iterable) and not isinstance(ask, str) else [ask]
+    request = api.BoundsRequest(
+        model=_text(services, model),
+        ask=[_checked_text(f"ask[{index}]", query) for index, query in enumerate(queries)],
+        ask_only=bool(ask_only),
+        explain=bool(explain),
+        search=_search(seconds, gap),
+        method=METHODS[method],
+    )
+    return Bounds.from_response(services.call(request, api.BoundsResponse))
+
+
+def restrict(
+    services: Services, model: Model, query: str, *, seconds: float | None = None, gap: float | None = None
+) -> Restriction:
+    """A narrower range for `query`, such as `"P(K | F)"`, that leaves every stated limit within reach.
+
+    It is the intersection of the query's ranges with each limit pinned in turn (Capotorti 2005, section 3.3).
+    Adopting it is a judgement, not a consequence of the model. The other arguments are as in `bounds`.
+    """
+    request = api.RestrictRequest(
+        model=_text(services, model), query=_checked_text("query", query), search=_search(seconds, gap)
+    )
+    return Restriction.from_response(services.call(request, api.RestrictResponse))
+
+
+def _text(services: Services, model: Model) -> str:
+    if isinstance(model, str):
+        if "\n" not in model and model.lower().endswith((".prob", ".toml")):
+            raise InputError("model", f"a string is a model's text; to read the file, pass Path({model!r})")
+        return _checked_text("model", model)
+    if isinstance(model, os.PathLike) and Path(model).suffix.lower() != ".toml":
+        return _read(Path(model))
+    from indicant.diagnosis import Profile, export, load_profile
+
+    profile = load_profile(model) if isinstance(model, os.PathLike) else model
+    if not isinstance(profile, Profile):
+        raise InputError("model", f"must be text, a Path or a profile, but is of type {type(model).__name__}")
+    return export(services, profile)
+
+
+def _read(path: Path) -> str:
+    try:
+        return path.read_text(encoding="utf-8-sig")
+    except OSError as error:
+        raise InputError(str(path), f"cannot be read: {error.strerror}") from None
+    except UnicodeDecodeError:
+        raise InputError(str(path), "is not UTF-8 text; save it with the encoding UTF-8") from None
+
+
+def _checked_text(place: str, text: object) -> str:
+    """Undecodable characters, as a shell can pass them, become `?` for the service to point at."""
+    if not isinstance(text, str):
+        raise InputError(place, f"must be text, but is of type {type(text).__name__}")
+    return text.encode(errors="replace").decode()
+
+
+def _search(seconds: float | None, gap: float | None) -> api.Search:
+    for place, value in (("seconds", seconds), ("gap", gap)):
+        if not isinstance(value, Real | None):
+            raise InputError(place, f"must be a number, but is {value!r}")
+    return api.Search(seconds=seconds, gap=gap)

@@ -1,0 +1,187 @@
+"""The answers of the coherence service, and how they read."""
+
+from collections.abc import Iterable, Iterator
+from typing import Literal, Self
+
+from indicant.coherence.reasons import Conflict, Reason, Repair
+from indicant.display import Block, Heading, Paragraph, Table, Verbatim, percent, percent_range
+from indicant.results import Interval, Record, Result
+from indicant_api.coherence.v1 import coherence_pb2 as api
+
+MEANINGS = {
+    "coherent": "Coherent: the statements can all be true together, and every stated limit can be reached.",
+    "loose": "Loose: the statements can all be true together, but they leave less room than these lines state:",
+    "incoherent": "Incoherent: the statements contradict each other, so no probability follows from them.",
+    "consistent": "Consistent: the statements can all be true together. Whether every stated limit can be reached "
+    "was not established.",
+    "undecided": "Undecided: time ran out before the statements were shown to agree or to conflict. Allow more seconds.",
+}
+WAYS = {
+    "enumeration": "listing every possible case",
+    "clique_tree": "listing the cases of small overlapping groups of events (a clique tree)",
+    "counts": "counting how many of the exchangeable events are true",
+    "column_generation": "generating cases as they were needed (column generation)",
+}
+VISIBLE_GAP = 5e-4
+
+
+class Tightened(Record):
+    """A statement, and the part of its range that can be reached."""
+
+    line: int
+    text: str
+    lower: float
+    upper: float
+
+
+class Programs(Record):
+    """How the atoms were held, and the size of the largest linear program."""
+
+    representation: Literal["enumeration", "clique_tree", "counts", "column_generation"]
+    rows: int
+    columns: int
+
+    def __str__(self) -> str:
+        return f"Worked out by {WAYS[self.representation]}: {self.columns:,} unknowns, {self.rows:,} constraints."
+
+
+class Judgement(Result):
+    """Whether a model's statements can hold together, with the reasons."""
+
+    verdict: Literal["coherent", "loose", "incoherent", "consistent", "undecided"]
+    conflict: Conflict | None
+    further_conflicts: tuple[Conflict, ...]
+    repair: Repair | None
+    tightened: tuple[Tightened, ...]
+    programs: Programs | None
+
+    @property
+    def exit_status(self) -> int:
+        return {"incoherent": 1, "undecided": 3}.get(self.verdict, 0)
+
+    def view(self) -> Iterator[Block]:
+        yield Paragraph(MEANINGS[self.verdict])
+        if self.tightened:
+            rows = [(str(row.line), row.text, percent_range(row.lower, row.upper)) for row in self.tightened]
+            yield Table("rll", ("Line", "Stated", "Can be reached"), rows)
+        if self.conflict:
+            yield from self._conflicts(self.conflict)
+            return
+        yield from self._answers()
+        if self.programs:
+            yield Paragraph(str(self.programs))
+
+    def _conflicts(self, first: Conflict) -> Iterator[Block]:
+        for number, conflict in enumerate((first, *self.further_conflicts), 1):
+            yield Heading(f"Conflict {number}" if self.further_conflicts else "The conflict")
+            yield from conflict.view()
+        if self.repair:
+            yield Heading("What to do")
+            yield from self.repair.view()
+        elif first.mendable:
+            yield Paragraph("Time ran out before a repair was found. Allow more seconds.")
+
+    def _answers(self) -> Iterable[Block]:
+        return ()
+
+
+class Bound(Record):
+    """Every value that the model allows is in [`lower`, `upper`], and values within `gap` of both are attained."""
+
+    query: str
+    label: str
+    lower: float
+    upper: float
+    gap: float
+    violation: float | None
+    lower_reason: Reason | None
+    upper_reason: Reason | None
+
+    def remark(self) -> str:
+        if self.violation:
+            return f"may be too wide: the relaxation breaks a comparison by {self.violation:.2g}"
+        if self.gap > VISIBLE_GAP:
+            return f"may be too wide, by up to {percent(self.gap, 1).removesuffix('%')} points at each end"
+        return "the statements do not narrow this" if (self.lower, self.upper) == (0, 1) else ""
+
+    def reasons(self) -> Iterator[Block]:
+        if self.lower_reason and self.upper_reason:
+            yield Heading(self.query)
+            yield from self.lower_reason.view(f"It is at least {percent(self.lower, -1)}")
+            yield from self.upper_reason.view(f"It is at most {percent(self.upper, 1)}")
+
+
+class Bounds(Judgement):
+    """A model's verdict, and the bounds that it implies, in the order asked. An incoherent model has none."""
+
+    bounds: tuple[Bound, ...]
+
+    @classmethod
+    def from_response(cls, response: api.BoundsResponse) -> Self:
+        return cls.from_message(response.judgement, bounds=tuple(map(Bound.from_message, response.bounds)))
+
+    def rows(self) -> Iterable[Record]:
+        return self.bounds
+
+    def _answers(self) -> Iterator[Block]:
+        if not self.bounds:
+            yield Paragraph('Nothing was asked. Add a line such as "ask P(H | E)" to the model.')
+            return
+        if self.verdict == "undecided":
+            yield Paragraph("If they do agree, these bounds hold:")
+        yield Table("lrrl", ("Probability", "At least", "At most", ""), [_row(bound) for bound in self.bounds])
+        for bound in self.bounds:
+            yield from bound.reasons()
+
+
+def _row(bound: Bound) -> tuple[str, ...]:
+    name = f"{bound.label}: {bound.query}" if bound.label else bound.query
+    return name, percent(bound.lower, -1), percent(bound.upper, 1), bound.remark()
+
+
+class Pinned(Record):
+    """The auxiliary probability's range while `pin`, a limit of line `line`, is met exactly."""
+
+    line: int
+    pin: str
+    lower: float
+    upper: float
+
+
+class Restriction(Judgement):
+    """An auxiliary probability's range with each stated limit pinned, and the values that those ranges share."""
+
+    unpinned: Bound | None
+    pinned: tuple[Pinned, ...]
+    intersection: Interval | None
+    suggestion: str | None
+
+    @classmethod
+    def from_response(cls, response: api.RestrictResponse) -> Self:
+        return cls.from_message(response, **vars(Judgement.from_message(response.judgement)))
+
+    def rows(self) -> Iterable[Record]:
+        return self.pinned
+
+    def _answers(self) -> Iterator[Block]:
+        if not self.unpinned:
+            return
+        query, allowed = self.unpinned.query, percent_range(self.unpinned.lower, self.unpinned.upper)
+        if not self.pinned:
+            yield Paragraph(f"They allow {query} to be {allowed}. No stated range has a limit to pin.")
+            return
+        yield Paragraph(f"They allow {query} to be {allowed}. With each stated limit met exactly, it can be:")
+        rows = [(str(row.line), row.pin, percent(row.lower, -1), percent(row.upper, 1)) for row in self.pinned]
+        yield Table("rlrr", ("Line", "If", "At least", "At most"), rows)
+        if not self.intersection:
+            yield Paragraph("These ranges have no value in common, so they suggest no narrower one.")
+            return
+        shared = f"These ranges have {percent_range(self.intersection.lower, self.intersection.upper)} in common."
+        if self.suggestion:
+            yield Paragraph(
+                f"{shared} The model does not imply that. If you judge it reasonable, you can add this line, "
+                "and no stated limit goes out of reach:"
+            )
+            yield Verbatim([self.suggestion])
+        else:
+            yield Paragraph(f"{shared} Adding that to the model could not be confirmed to leave its limits in reach.")
