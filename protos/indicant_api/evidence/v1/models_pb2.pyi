@@ -141,7 +141,7 @@ class Design(_message.Message):
     skip_unlabelled: _builtins.bool
     """Leave out records with no diagnosis. Otherwise they stop the fit."""
     each_disease: _builtins.bool
-    """Also weigh each value of `states.diseased` against the others, as separate diseases."""
+    """Also tell the values of `states.diseased` apart, as separate diseases."""
     @_builtins.property
     def questions(self) -> _containers.RepeatedCompositeFieldContainer[Global___Question]:
         """The questions, in the order of the records' columns."""
@@ -182,7 +182,7 @@ class Records(_message.Message):
     states: _builtins.bytes
     """One byte a record: 0 for no diagnosis, 1 for healthy, 2 for diseased. With `each_disease`, 2 + i for disease i."""
     counts: _builtins.bytes
-    """The patients that each record stands for, as little-endian doubles. Empty means one each."""
+    """The patients that each record stands for, whole numbers as little-endian doubles. Empty means one each."""
     @_builtins.property
     def answers(self) -> _containers.RepeatedScalarFieldContainer[_builtins.bytes]:
         """One column a question, one byte a record: 0 for no answer, i + 1 for the question's answer i."""
@@ -203,6 +203,124 @@ class Records(_message.Message):
 Global___Records: _TypeAlias = Records  # noqa: Y015
 
 @_typing.final
+class Tally(_message.Message):
+    """How many patients gave each answer to a question, in each context. Cells run through the answers of the `given`
+    questions and then the question's own, the last changing fastest. Only patients who answered them all are counted.
+    """
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    GIVEN_FIELD_NUMBER: _builtins.int
+    DISEASED_FIELD_NUMBER: _builtins.int
+    HEALTHY_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def given(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """The earlier questions that make the context; none for a margin."""
+
+    @_builtins.property
+    def diseased(self) -> _containers.RepeatedScalarFieldContainer[_builtins.int]:
+        """Diseased patients in each cell."""
+
+    @_builtins.property
+    def healthy(self) -> _containers.RepeatedScalarFieldContainer[_builtins.int]:
+        """Healthy patients in each cell."""
+
+    def __init__(
+        self,
+        *,
+        given: _abc.Iterable[_builtins.str] | None = ...,
+        diseased: _abc.Iterable[_builtins.int] | None = ...,
+        healthy: _abc.Iterable[_builtins.int] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["diseased", b"diseased", "given", b"given", "healthy", b"healthy"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Tally: _TypeAlias = Tally  # noqa: Y015
+
+@_typing.final
+class Factor(_message.Message):
+    """One question's counts."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    QUESTION_FIELD_NUMBER: _builtins.int
+    MARGIN_FIELD_NUMBER: _builtins.int
+    CONTEXTS_FIELD_NUMBER: _builtins.int
+    SHRINKAGE_FIELD_NUMBER: _builtins.int
+    question: _builtins.str
+    """The question's name."""
+    shrinkage: _builtins.float
+    """Learned only: the factor on its weight."""
+    @_builtins.property
+    def margin(self) -> Global___Tally:
+        """Its answers, from every record that has one."""
+
+    @_builtins.property
+    def contexts(self) -> _containers.RepeatedCompositeFieldContainer[Global___Tally]:
+        """Full: one tally given all earlier questions, if there are any. Learned: up to two, each given one earlier question;
+        a patient is weighed in the first that they answered, or else in the margin. Independent: none.
+        """
+
+    def __init__(
+        self,
+        *,
+        question: _builtins.str = ...,
+        margin: Global___Tally | None = ...,
+        contexts: _abc.Iterable[Global___Tally] | None = ...,
+        shrinkage: _builtins.float | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_shrinkage", b"_shrinkage", "margin", b"margin", "shrinkage", b"shrinkage"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_shrinkage", b"_shrinkage", "contexts", b"contexts", "margin", b"margin", "question", b"question", "shrinkage", b"shrinkage"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__shrinkage: _TypeAlias = _typing.Literal["shrinkage"]  # noqa: Y015
+    _WhichOneofArgType__shrinkage: _TypeAlias = _typing.Literal["_shrinkage", b"_shrinkage"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__shrinkage) -> _WhichOneofReturnType__shrinkage | None: ...
+
+Global___Factor: _TypeAlias = Factor  # noqa: Y015
+
+@_typing.final
+class Contrast(_message.Message):
+    """What tells one group of patients from the healthy."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    DISEASED_FIELD_NUMBER: _builtins.int
+    HEALTHY_FIELD_NUMBER: _builtins.int
+    FACTORS_FIELD_NUMBER: _builtins.int
+    MISFIT_FIELD_NUMBER: _builtins.int
+    diseased: _builtins.int
+    """Patients in the group."""
+    healthy: _builtins.int
+    """Healthy patients."""
+    misfit: _builtins.float
+    """Learned only: the variance that the model's own error adds to the weight of a patient who answered everything."""
+    @_builtins.property
+    def factors(self) -> _containers.RepeatedCompositeFieldContainer[Global___Factor]:
+        """One for each question, in the order in which they are conditioned."""
+
+    def __init__(
+        self,
+        *,
+        diseased: _builtins.int = ...,
+        healthy: _builtins.int = ...,
+        factors: _abc.Iterable[Global___Factor] | None = ...,
+        misfit: _builtins.float | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_misfit", b"_misfit", "misfit", b"misfit"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_misfit", b"_misfit", "diseased", b"diseased", "factors", b"factors", "healthy", b"healthy", "misfit", b"misfit"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__misfit: _TypeAlias = _typing.Literal["misfit"]  # noqa: Y015
+    _WhichOneofArgType__misfit: _TypeAlias = _typing.Literal["_misfit", b"_misfit"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__misfit) -> _WhichOneofReturnType__misfit | None: ...
+
+Global___Contrast: _TypeAlias = Contrast  # noqa: Y015
+
+@_typing.final
 class Model(_message.Message):
     """A fitted model. The caller keeps it; its protobuf JSON is the model file."""
 
@@ -212,10 +330,15 @@ class Model(_message.Message):
     QUESTIONS_FIELD_NUMBER: _builtins.int
     STATES_FIELD_NUMBER: _builtins.int
     DEPENDENCE_FIELD_NUMBER: _builtins.int
+    PRIOR_FIELD_NUMBER: _builtins.int
+    CONTRAST_FIELD_NUMBER: _builtins.int
+    DISEASES_FIELD_NUMBER: _builtins.int
     format_version: _builtins.int
-    """The version of this format."""
+    """The version of this format: 1."""
     dependence: Global___Dependence.ValueType
     """The dependence that was modelled; never unspecified."""
+    prior: _builtins.float
+    """The prior, as in `Design`."""
     @_builtins.property
     def questions(self) -> _containers.RepeatedCompositeFieldContainer[Global___Question]:
         """The questions, in the order of the design."""
@@ -224,6 +347,14 @@ class Model(_message.Message):
     def states(self) -> Global___States:
         """The labels of the two states."""
 
+    @_builtins.property
+    def contrast(self) -> Global___Contrast:
+        """All the diseased against the healthy."""
+
+    @_builtins.property
+    def diseases(self) -> _containers.RepeatedCompositeFieldContainer[Global___Contrast]:
+        """With `each_disease`: each value of `states.diseased` against the healthy, in that order."""
+
     def __init__(
         self,
         *,
@@ -231,10 +362,13 @@ class Model(_message.Message):
         questions: _abc.Iterable[Global___Question] | None = ...,
         states: Global___States | None = ...,
         dependence: Global___Dependence.ValueType = ...,
+        prior: _builtins.float = ...,
+        contrast: Global___Contrast | None = ...,
+        diseases: _abc.Iterable[Global___Contrast] | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["states", b"states"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["contrast", b"contrast", "states", b"states"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["dependence", b"dependence", "format_version", b"format_version", "questions", b"questions", "states", b"states"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["contrast", b"contrast", "dependence", b"dependence", "diseases", b"diseases", "format_version", b"format_version", "prior", b"prior", "questions", b"questions", "states", b"states"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
