@@ -1,10 +1,13 @@
 """What a `.prob` text says, with its names resolved and its numbers exact."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from fractions import Fraction
 from typing import Literal
 
 from coherence_service.formulas import Formula, Variable
+
+Relation = Literal[">=", "<=", "="]
 
 
 @dataclass(frozen=True, slots=True)
@@ -17,11 +20,12 @@ class Source:
 
 @dataclass(frozen=True, slots=True)
 class Conditional:
-    """The conditional event `event | condition`. `text` is how the user wrote it, as `P(...)`."""
+    """The conditional event `event | condition`. `text` is how the user wrote it, as `P(...)`, from `column` on."""
 
     event: Formula
     condition: Formula
-    text: str = ""
+    text: str = field(default="", compare=False)
+    column: int = field(default=1, compare=False)
 
 
 @dataclass(frozen=True, slots=True)
@@ -62,7 +66,7 @@ class Comparison:
 
     source: Source
     left: Conditional
-    relation: Literal[">=", "<=", "="]
+    relation: Relation
     factor: Fraction
     right: Conditional
     odds: bool
@@ -81,7 +85,18 @@ Statement = Constraint | Assessment | Exchangeability | Independence | Compariso
 
 
 @dataclass(frozen=True, slots=True)
+class Declaration:
+    """A name as it was declared, and the variable or the defined formula that it stands for."""
+
+    name: str
+    meaning: Variable | Formula
+
+
+@dataclass(frozen=True, slots=True)
 class Model:
+    """`names` holds the declarations by folded name, so that further queries can be read."""
+
     variables: tuple[Variable, ...]
     statements: tuple[Statement, ...]
     queries: tuple[Query, ...]
+    names: Mapping[str, Declaration] = field(default_factory=dict, compare=False)

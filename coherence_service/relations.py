@@ -1,0 +1,108 @@
+"""The lines that relate a probability to numbers (assessments) or to another probability (comparisons)."""
+
+from fractions import Fraction
+from typing import NamedTuple
+
+from coherence_service.notation import number_text
+from coherence_service.phrases import Phrases
+from coherence_service.statements import Assessment, Comparison, Conditional, Relation, Source
+from coherence_service.tokens import NAME, NUMBER, Mistake
+
+_REVERSED: dict[Relation, Relation] = {">=": "<=", "<=": ">=", "=": "="}
+
+
+class _Number(NamedTuple):
+    column: int
+    value: Fraction
+
+
+class _Term(NamedTuple):
+    column: int
+    conditional: Conditional
+    odds: bool
+    factor: Fraction | None
+
+
+def read_relation(phrases: Phrases, source: Source) -> Assessment | Comparison:
+    tokens = phrases.tokens
+    left = _side(phrases)
+    if isinstance(left, _Term) and (tokens.accept("∈") or tokens.accept_word("in")):
+        return _assessment(phrases, source, left, _interval(phrases))
+    relation, right = _relation(phrases), _side(phrases)
+    if isinstance(left, _Term):
+        if isinstance(right, _Term):
+            return _comparison(source, left, relation, right)
+        return _assessment(phrases, source, left, {relation: right})
+    if isinstance(right, _Number):
+        raise Mistake(right.column, "expected `P(...)` or `odds(...)` on one side, found two numbers")
+    limits = {_REVERSED[relation]: left}
+    if relation != "=" and tokens.accept(relation):
+        limits[relation] = _number(phrases)
+    return _assessment(phrases, source, right, limits)
+
+
+def _relation(phrases: Phrases) -> Relation:
+    for relation in _REVERSED:
+        if phrases.tokens.accept(relation):
+            return relation
+    raise phrases.tokens.unexpected("`=`, `>=`, `<=` or `in [lower, upper]`")
+
+
+def _number(phrases: Phrases) -> _Number:
+    return _Number(phrases.tokens.column, phrases.number())
+
+
+def _side(phrases: Phrases) -> _Number | _Term:
+    tokens = phrases.tokens
+    column, factor = tokens.column, None
+    if tokens.kind == NUMBER:
+        factor = phrases.number()
+        if not tokens.accept("*") and tokens.kind != NAME:
+            return _Number(column, factor)
+    odds = tokens.accept_word("odds")
+    if not odds:
+        number = "a number, " if factor is None else "the end of the line, or after a factor "
+        tokens.expect_word("p", f"{number}`P(...)` or `odds(...)`")
+    conditional = phrases.conditional()
+    if factor is None and tokens.accept("*"):
+        factor = phrases.number()
+    if factor == 0:
+        raise Mistake(column, "expected a factor above 0")
+    return _Term(column, conditional, odds, factor)
+
+
+def _interval(phrases: Phrases) -> dict[Relation, _Number]:
+    phrases.tokens.expect("[", "`[`, since a range includes its ends")
+    lower = _number(phrases)
+    phrases.tokens.expect(",")
+    upper = _number(phrases)
+    phrases.tokens.expect("]")
+    return {">=": lower, "<=": upper}
+
+
+def _assessment(phrases: Phrases, source: Source, term: _Term, limits: dict[Relation, _Number]) -> Assessment:
+    phrases.tokens.expect_end()  # first, so that a decimal comma is not blamed on the digits after it
+    if term.factor is not None:
+        raise Mistake(term.column, "expected no factor here: a factor belongs in a comparison of two probabilities")
+    values = {relation: _probability(phrases, number, term.odds) for relation, number in limits.items()}
+    lower, upper = values.get(">=", values.get("=")), values.get("<=", values.get("="))
+    if lower is not None and upper is not None and lower > upper and not phrases.mistakes:
+        raise Mistake(limits["<="].column, "expected an upper limit that is at least the lower limit")
+    return Assessment(source, term.conditional, lower, upper)
+
+
+def _probability(phrases: Phrases, number: _Number, odds: bool) -> Fraction:
+    if odds:
+        return number.value / (1 + number.value)
+    if number.value > 1:
+        text = number_text(number.value)
+        advice = f": for a percentage write `{text}%`" if number.value <= 100 and "/" not in text else ""
+        phrases.note(number.column, f"expected a probability from 0 to 1, found {text}{advice}")
+    return number.value
+
+
+def _comparison(source: Source, left: _Term, relation: Relation, right: _Term) -> Comparison:
+    if left.odds != right.odds:
+        raise Mistake(right.column, f"expected `{'odds' if left.odds else 'P'}(...)`, as on the other side")
+    factor = Fraction(right.factor or 1) / (left.factor or 1)
+    return Comparison(source, left.conditional, relation, factor, right.conditional, left.odds)
