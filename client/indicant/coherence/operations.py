@@ -4,9 +4,9 @@ import os
 from collections.abc import Iterable
 from numbers import Real
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal, TypeAlias
+from typing import TYPE_CHECKING, Literal, TypeAlias, get_args
 
-from indicant.coherence.verdicts import Bounds, Judgement, Restriction
+from indicant.coherence.verdicts import Assumption, Bounds, Judgement, Restriction
 from indicant.errors import InputError
 from indicant.transport import Services
 from indicant_api.coherence.v1 import coherence_pb2 as api
@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 Model: TypeAlias = "str | os.PathLike[str] | Profile"
 
-METHODS = {"global": api.METHOD_GLOBAL, "relaxation": api.METHOD_RELAXATION}
+METHODS = ("global", "relaxation")
 
 
 def check(
@@ -40,6 +40,7 @@ def bounds(
     seconds: float | None = None,
     gap: float | None = None,
     method: Literal["global", "relaxation"] = "global",
+    without: Assumption | Iterable[Assumption] = (),
     ask_only: bool = False,
 ) -> Bounds:
     """The least and the greatest value that a model allows for each of its `ask` lines, then for each of `ask`.
@@ -47,18 +48,17 @@ def bounds(
     `model` is as in `check`. `explain` adds the statements that hold up each bound, and a witness that attains it.
     `seconds` is the time budget, 30 by default. With comparisons or independence, the search goes on until each bound
     is within `gap` (1e-4) of an attained value, unless `method` is Capotorti's one-shot `"relaxation"`.
+    `without` leaves out the model's `"exchangeability"`, `"comparisons"` or `"independence"`, to show what they add.
     `ask_only` answers `ask` and nothing else: it skips the model's own queries and the examination of its limits.
     """
-    if method not in tuple(METHODS):
-        raise InputError("method", f"must be 'global' or 'relaxation', but is {method!r}")
-    queries = ask if isinstance(ask, Iterable) and not isinstance(ask, str) else [ask]
     request = api.BoundsRequest(
         model=_text(services, model),
-        ask=[_checked_text(f"ask[{index}]", query) for index, query in enumerate(queries)],
+        ask=[_checked_text(f"ask[{index}]", query) for index, query in enumerate(_several(ask))],
         ask_only=bool(ask_only),
         explain=bool(explain),
         search=_search(seconds, gap),
-        method=METHODS[method],
+        method=_choice("method", method, METHODS, "METHOD"),
+        without=[_choice("without", kind, get_args(Assumption), "ASSUMPTION") for kind in _several(without)],
     )
     return Bounds.from_response(services.call(request, api.BoundsResponse))
 
@@ -106,6 +106,16 @@ def _checked_text(place: str, text: object) -> str:
     if not isinstance(text, str):
         raise InputError(place, f"must be text, but is of type {type(text).__name__}")
     return text.encode(errors="replace").decode()
+
+
+def _several(given: object) -> Iterable[object]:
+    return given if isinstance(given, Iterable) and not isinstance(given, str) else [given]
+
+
+def _choice(place: str, word: object, words: tuple[str, ...], enum: str) -> str:
+    if word not in words:
+        raise InputError(place, f"must be {' or '.join(map(repr, words))}, but is {word!r}")
+    return f"{enum}_{word}".upper()
 
 
 def _search(seconds: float | None, gap: float | None) -> api.Search:

@@ -8,13 +8,15 @@ from indicant.display import Block, Heading, Paragraph, Table, Verbatim, percent
 from indicant.results import Interval, Record, Result
 from indicant_api.coherence.v1 import coherence_pb2 as api
 
+Assumption = Literal["exchangeability", "comparisons", "independence"]
+
 MEANINGS = {
     "coherent": "Coherent: the statements can all be true together, and every stated limit can be reached.",
     "loose": "Loose: the statements can all be true together, but they leave less room than these lines state:",
     "incoherent": "Incoherent: the statements contradict each other, so no probability follows from them.",
     "consistent": "Consistent: the statements can all be true together. Whether every stated limit can be reached "
     "was not established.",
-    "undecided": "Undecided: time ran out before the statements were shown to agree or to conflict. Allow more seconds.",
+    "undecided": "Undecided: time ran out before the statements were shown to agree or conflict. Allow more seconds.",
 }
 WAYS = {
     "enumeration": "listing every possible case",
@@ -53,6 +55,7 @@ class Judgement(Result):
     further_conflicts: tuple[Conflict, ...]
     repair: Repair | None
     tightened: tuple[Tightened, ...]
+    assumptions: tuple[Assumption, ...]
     programs: Programs | None
 
     @property

@@ -79,6 +79,34 @@ VERDICT_UNDECIDED: Verdict.ValueType  # 5
 """The time ended first. Any bounds given hold if the statements can hold together."""
 Global___Verdict: _TypeAlias = Verdict  # noqa: Y015
 
+class _Assumption:
+    ValueType = _typing.NewType("ValueType", _builtins.int)
+    V: _TypeAlias = ValueType  # noqa: Y015
+
+class _AssumptionEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_Assumption.ValueType], _builtins.type):
+    DESCRIPTOR: _descriptor.EnumDescriptor
+    ASSUMPTION_UNSPECIFIED: _Assumption.ValueType  # 0
+    """Not a kind."""
+    ASSUMPTION_EXCHANGEABILITY: _Assumption.ValueType  # 1
+    """`exchangeable` lines."""
+    ASSUMPTION_COMPARISONS: _Assumption.ValueType  # 2
+    """Comparisons of probabilities or of odds."""
+    ASSUMPTION_INDEPENDENCE: _Assumption.ValueType  # 3
+    """`independent` lines."""
+
+class Assumption(_Assumption, metaclass=_AssumptionEnumTypeWrapper):
+    """A kind of structural statement."""
+
+ASSUMPTION_UNSPECIFIED: Assumption.ValueType  # 0
+"""Not a kind."""
+ASSUMPTION_EXCHANGEABILITY: Assumption.ValueType  # 1
+"""`exchangeable` lines."""
+ASSUMPTION_COMPARISONS: Assumption.ValueType  # 2
+"""Comparisons of probabilities or of odds."""
+ASSUMPTION_INDEPENDENCE: Assumption.ValueType  # 3
+"""`independent` lines."""
+Global___Assumption: _TypeAlias = Assumption  # noqa: Y015
+
 class _Representation:
     ValueType = _typing.NewType("ValueType", _builtins.int)
     V: _TypeAlias = ValueType  # noqa: Y015
@@ -179,6 +207,8 @@ class BoundsRequest(_message.Message):
     EXPLAIN_FIELD_NUMBER: _builtins.int
     SEARCH_FIELD_NUMBER: _builtins.int
     METHOD_FIELD_NUMBER: _builtins.int
+    MARK_IMPOSSIBLE_FIELD_NUMBER: _builtins.int
+    WITHOUT_FIELD_NUMBER: _builtins.int
     model: _builtins.str
     """The model's text. Servers keep recent models ready, so send the same text and vary `ask`."""
     ask_only: _builtins.bool
@@ -187,6 +217,8 @@ class BoundsRequest(_message.Message):
     """Whether each bound comes with its reasons, and a conflict with its losing bet."""
     method: Global___Method.ValueType
     """How comparisons and independence are solved."""
+    mark_impossible: _builtins.bool
+    """For batches: a query of `ask` whose condition is impossible gets `Bound.impossible`, and the call does not fail."""
     @_builtins.property
     def ask(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """More queries, each such as `P(H | E)` or `accuracy of T for D`. A fault in one, such as a condition that the logic
@@ -197,6 +229,10 @@ class BoundsRequest(_message.Message):
     def search(self) -> Global___Search:
         """How long and how finely to search."""
 
+    @_builtins.property
+    def without(self) -> _containers.RepeatedScalarFieldContainer[Global___Assumption.ValueType]:
+        """Kinds of statement to leave out, to see what they contribute."""
+
     def __init__(
         self,
         *,
@@ -206,10 +242,12 @@ class BoundsRequest(_message.Message):
         explain: _builtins.bool = ...,
         search: Global___Search | None = ...,
         method: Global___Method.ValueType = ...,
+        mark_impossible: _builtins.bool = ...,
+        without: _abc.Iterable[Global___Assumption.ValueType] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["search", b"search"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["ask", b"ask", "ask_only", b"ask_only", "explain", b"explain", "method", b"method", "model", b"model", "search", b"search"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["ask", b"ask", "ask_only", b"ask_only", "explain", b"explain", "mark_impossible", b"mark_impossible", "method", b"method", "model", b"model", "search", b"search", "without", b"without"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -370,6 +408,8 @@ class Judgement(_message.Message):
     REPAIR_FIELD_NUMBER: _builtins.int
     TIGHTENED_FIELD_NUMBER: _builtins.int
     PROGRAMS_FIELD_NUMBER: _builtins.int
+    VARIABLES_FIELD_NUMBER: _builtins.int
+    ASSUMPTIONS_FIELD_NUMBER: _builtins.int
     verdict: Global___Verdict.ValueType
     """The verdict."""
     @_builtins.property
@@ -392,6 +432,14 @@ class Judgement(_message.Message):
     def programs(self) -> Global___Programs:
         """How the model was solved; unset when the time ended before it was built."""
 
+    @_builtins.property
+    def variables(self) -> _containers.RepeatedCompositeFieldContainer[Global___Variable]:
+        """The events and variables that the model declares, in order."""
+
+    @_builtins.property
+    def assumptions(self) -> _containers.RepeatedScalarFieldContainer[Global___Assumption.ValueType]:
+        """The kinds of structural statement that were used."""
+
     def __init__(
         self,
         *,
@@ -401,14 +449,44 @@ class Judgement(_message.Message):
         repair: Global___Repair | None = ...,
         tightened: _abc.Iterable[Global___Tightened] | None = ...,
         programs: Global___Programs | None = ...,
+        variables: _abc.Iterable[Global___Variable] | None = ...,
+        assumptions: _abc.Iterable[Global___Assumption.ValueType] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["conflict", b"conflict", "programs", b"programs", "repair", b"repair"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["conflict", b"conflict", "further_conflicts", b"further_conflicts", "programs", b"programs", "repair", b"repair", "tightened", b"tightened", "verdict", b"verdict"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["assumptions", b"assumptions", "conflict", b"conflict", "further_conflicts", b"further_conflicts", "programs", b"programs", "repair", b"repair", "tightened", b"tightened", "variables", b"variables", "verdict", b"verdict"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___Judgement: _TypeAlias = Judgement  # noqa: Y015
+
+@_typing.final
+class Variable(_message.Message):
+    """An event or a variable."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    NAME_FIELD_NUMBER: _builtins.int
+    VALUES_FIELD_NUMBER: _builtins.int
+    name: _builtins.str
+    """Its name, as declared."""
+    @_builtins.property
+    def values(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """A variable's values, as declared. An event has none."""
+
+    def __init__(
+        self,
+        *,
+        name: _builtins.str = ...,
+        values: _abc.Iterable[_builtins.str] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["name", b"name", "values", b"values"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Variable: _TypeAlias = Variable  # noqa: Y015
 
 @_typing.final
 class Statement(_message.Message):
@@ -657,6 +735,7 @@ class Bound(_message.Message):
     VIOLATION_FIELD_NUMBER: _builtins.int
     LOWER_REASON_FIELD_NUMBER: _builtins.int
     UPPER_REASON_FIELD_NUMBER: _builtins.int
+    IMPOSSIBLE_FIELD_NUMBER: _builtins.int
     query: _builtins.str
     """The probability, as `P(H | E)`."""
     label: _builtins.str
@@ -669,6 +748,8 @@ class Bound(_message.Message):
     """How far inside either bound the attained value may lie. 0 for linear models, unless the time ended first."""
     violation: _builtins.float
     """With METHOD_RELAXATION, how far its solutions break a comparison. At 0 the bounds are attained."""
+    impossible: _builtins.bool
+    """With `mark_impossible`, that the logic rules the condition out. The bound then has no numbers."""
     @_builtins.property
     def lower_reason(self) -> Global___Reason:
         """With `explain`, why the probability can be no lower."""
@@ -688,10 +769,11 @@ class Bound(_message.Message):
         violation: _builtins.float | None = ...,
         lower_reason: Global___Reason | None = ...,
         upper_reason: Global___Reason | None = ...,
+        impossible: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_gap", b"_gap", "_lower", b"_lower", "_upper", b"_upper", "_violation", b"_violation", "gap", b"gap", "lower", b"lower", "lower_reason", b"lower_reason", "upper", b"upper", "upper_reason", b"upper_reason", "violation", b"violation"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_gap", b"_gap", "_lower", b"_lower", "_upper", b"_upper", "_violation", b"_violation", "gap", b"gap", "label", b"label", "lower", b"lower", "lower_reason", b"lower_reason", "query", b"query", "upper", b"upper", "upper_reason", b"upper_reason", "violation", b"violation"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_gap", b"_gap", "_lower", b"_lower", "_upper", b"_upper", "_violation", b"_violation", "gap", b"gap", "impossible", b"impossible", "label", b"label", "lower", b"lower", "lower_reason", b"lower_reason", "query", b"query", "upper", b"upper", "upper_reason", b"upper_reason", "violation", b"violation"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__gap: _TypeAlias = _typing.Literal["gap"]  # noqa: Y015
     _WhichOneofArgType__gap: _TypeAlias = _typing.Literal["_gap", b"_gap"]  # noqa: Y015
