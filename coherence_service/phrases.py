@@ -1,8 +1,10 @@
 """The phrases that statements are made of: names, numbers, formulas and probabilities."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from fractions import Fraction
-from typing import NoReturn
+from functools import cache
+from itertools import chain
+from typing import NamedTuple, NoReturn
 
 from coherence_service.formulas import FALSE, TRUE, TRUTH, Count, Formula, Is, Not, Variable, all_of, any_of
 from coherence_service.notation import name_text
@@ -19,6 +21,17 @@ BARE_VALUE = RESERVED - {"not"} | {NAME, NUMBER}
 
 _CONNECTIVES = ("<->", "->", "or", "and")  # loosest first
 _SUGGESTION_EFFORT = 200_000  # characters compared in one text's search for the names that were meant
+
+
+EXACT = Fraction(0)
+
+
+class Number(NamedTuple):
+    """`rounding` is half a unit of the last written digit."""
+
+    column: int
+    value: Fraction
+    rounding: Fraction
 
 
 class Phrases:
@@ -49,16 +62,23 @@ class Phrases:
         self._effort += len(word) + sum(map(len, known))
         return "".join(get_close_matches(folded(word), known, n=1, cutoff=0.5))
 
-    def number(self) -> Fraction:
-        value = self._decimal()
-        if self.tokens.accept("/"):
-            column, divisor = self.tokens.column, self._decimal()
+    def number(self) -> Number:
+        column = self.tokens.column
+        digits, exponent = self._decimal()
+        divisor = 1
+        if ratio := self.tokens.accept("/"):
+            divisor, shift = self._decimal()
+            exponent -= shift
             if not divisor:
                 raise Mistake(column, "expected a divisor above 0")
-            value /= divisor
-        return value / 100 if self.tokens.accept("%") else value
+        unit = _power_of_ten(exponent - 2 if self.tokens.accept("%") else exponent)
+        value = Fraction(digits * unit.numerator, divisor * unit.denominator)
+        return Number(
+            column, value, EXACT if ratio or value in (0, 1) else Fraction(unit.numerator, 2 * unit.denominator)
+        )
 
-    def _decimal(self) -> Fraction:
+    def _decimal(self) -> tuple[int, int]:
+        """The digits as a whole number, and the power of ten of the last one."""
         if self.tokens.kind != NUMBER:
             raise self.tokens.unexpected("a number, such as 0.82, 82% or 5/13")
         mantissa, _, exponent = self.tokens.text.lower().partition("e")
@@ -66,8 +86,7 @@ class Phrases:
         if len(whole + decimals + exponent) > MAX_DIGITS or abs(int(exponent or 0)) > MAX_EXPONENT:
             self.refuse(f"{MAX_DIGITS} digits in a number and an exponent of {MAX_EXPONENT}")
         self.tokens.advance()
-        digits, shift = int(whole + decimals), int(exponent or 0) - len(decimals)
-        return Fraction(digits * 10**shift) if shift >= 0 else Fraction(digits, 10**-shift)
+        return int(whole + decimals), int(exponent or 0) - len(decimals)
 
     def conditional(self) -> Conditional:
         """`(event | condition)`, once the word before it has been passed."""
@@ -86,18 +105,15 @@ class Phrases:
     def formula(self) -> Formula:
         """A whole formula. Its depth and size are measured as they are with every `define` written out."""
         formula = self._joined(0)
-        level = [formula]
-        for _ in range(MAX_NESTING + 1):
-            groups = [
-                part.parts if isinstance(part, Count) else (part.part,) for part in level if not isinstance(part, Is)
-            ]
-            if not groups:
-                return formula
+        groups, depth = _parts_of([formula]), 1
+        while groups:
             self._terms += sum(map(len, groups))
             if self._terms > MAX_TERMS:
                 self.refuse(f"{MAX_TERMS:,} terms in all formulas together, with each `define` written out")
-            level = [part for group in groups for part in group]
-        self.refuse(f"{MAX_NESTING} levels of nesting, with each `define` written out")
+            if depth > MAX_NESTING:
+                self.refuse(f"{MAX_NESTING} levels of nesting, with each `define` written out")
+            groups, depth = _parts_of(chain.from_iterable(groups)), depth + 1
+        return formula
 
     def _joined(self, depth: int, loosest: int = 0) -> Formula:
         """Operands joined by the connectives from `loosest` on, by precedence climbing."""
@@ -136,7 +152,7 @@ class Phrases:
         tokens.expect("(")
         if tokens.kind != NUMBER or not tokens.text.isdigit():
             raise tokens.unexpected(f"a whole number, as in {kind}(2, A, B, C)")
-        count = int(self._decimal())
+        count, _ = self._decimal()
         tokens.expect(",")
         parts = [self._joined(depth)]
         while tokens.accept(","):
@@ -180,6 +196,15 @@ class Phrases:
             return formula
         self.note(column, f"expected {_choices(variable)}, found {self.tokens.cited(value, 'another value')}")
         return TRUE
+
+
+@cache
+def _power_of_ten(exponent: int) -> Fraction:
+    return Fraction(10) ** exponent
+
+
+def _parts_of(formulas: Iterable[Formula]) -> list[tuple[Formula, ...]]:
+    return [f.parts if isinstance(f, Count) else (f.part,) for f in formulas if not isinstance(f, Is)]
 
 
 def _choices(variable: Variable) -> str:

@@ -4,16 +4,11 @@ from fractions import Fraction
 from typing import NamedTuple
 
 from coherence_service.notation import number_text
-from coherence_service.phrases import Phrases
+from coherence_service.phrases import EXACT, Number, Phrases
 from coherence_service.statements import Assessment, Comparison, Conditional, Relation, Source
 from coherence_service.tokens import NAME, NUMBER, Mistake
 
 _REVERSED: dict[Relation, Relation] = {">=": "<=", "<=": ">=", "=": "="}
-
-
-class _Number(NamedTuple):
-    column: int
-    value: Fraction
 
 
 class _Term(NamedTuple):
@@ -33,11 +28,11 @@ def read_relation(phrases: Phrases, source: Source) -> Assessment | Comparison:
         if isinstance(right, _Term):
             return _comparison(source, left, relation, right)
         return _assessment(phrases, source, left, {relation: right})
-    if isinstance(right, _Number):
+    if isinstance(right, Number):
         raise Mistake(right.column, "expected `P(...)` or `odds(...)` on one side, found two numbers")
     limits = {_REVERSED[relation]: left}
     if relation != "=" and tokens.accept(relation):
-        limits[relation] = _number(phrases)
+        limits[relation] = phrases.number()
     return _assessment(phrases, source, right, limits)
 
 
@@ -48,57 +43,57 @@ def _relation(phrases: Phrases) -> Relation:
     raise phrases.tokens.unexpected("`=`, `>=`, `<=` or `in [lower, upper]`")
 
 
-def _number(phrases: Phrases) -> _Number:
-    return _Number(phrases.tokens.column, phrases.number())
-
-
-def _side(phrases: Phrases) -> _Number | _Term:
+def _side(phrases: Phrases) -> Number | _Term:
     tokens = phrases.tokens
     column, factor = tokens.column, None
     if tokens.kind == NUMBER:
-        factor = phrases.number()
+        number = phrases.number()
         if not tokens.accept("*") and tokens.kind != NAME:
-            return _Number(column, factor)
+            return number
+        factor = number.value
     odds = tokens.accept_word("odds")
     if not odds:
-        number = "a number, " if factor is None else "the end of the line, or after a factor "
-        tokens.expect_word("p", f"{number}`P(...)` or `odds(...)`")
+        otherwise = "a number, " if factor is None else "the end of the line, or after a factor "
+        tokens.expect_word("p", f"{otherwise}`P(...)` or `odds(...)`")
     conditional = phrases.conditional()
     if factor is None and tokens.accept("*"):
-        factor = phrases.number()
+        factor = phrases.number().value
     if factor == 0:
         raise Mistake(column, "expected a factor above 0")
     return _Term(column, conditional, odds, factor)
 
 
-def _interval(phrases: Phrases) -> dict[Relation, _Number]:
+def _interval(phrases: Phrases) -> dict[Relation, Number]:
     phrases.tokens.expect("[", "`[`, since a range includes its ends")
-    lower = _number(phrases)
+    lower = phrases.number()
     phrases.tokens.expect(",")
-    upper = _number(phrases)
+    upper = phrases.number()
     phrases.tokens.expect("]")
     return {">=": lower, "<=": upper}
 
 
-def _assessment(phrases: Phrases, source: Source, term: _Term, limits: dict[Relation, _Number]) -> Assessment:
+def _assessment(phrases: Phrases, source: Source, term: _Term, limits: dict[Relation, Number]) -> Assessment:
     phrases.tokens.expect_end()  # first, so that a decimal comma is not blamed on the digits after it
     if term.factor is not None:
         raise Mistake(term.column, "expected no factor here: a factor belongs in a comparison of two probabilities")
-    values = {relation: _probability(phrases, number, term.odds) for relation, number in limits.items()}
-    lower, upper = values.get(">=", values.get("=")), values.get("<=", values.get("="))
-    if lower is not None and upper is not None and lower > upper and not phrases.mistakes:
-        raise Mistake(limits["<="].column, "expected an upper limit that is at least the lower limit")
-    return Assessment(source, term.conditional, lower, upper)
+    limits = {relation: _probability(phrases, number, term.odds) for relation, number in limits.items()}
+    lower, upper = limits.get(">=", limits.get("=")), limits.get("<=", limits.get("="))
+    if lower and upper and lower.value > upper.value and not phrases.mistakes:
+        raise Mistake(upper.column, "expected an upper limit that is at least the lower limit")
+    rounding = (lower.rounding if lower else EXACT, upper.rounding if upper else EXACT)
+    return Assessment(
+        source, term.conditional, lower.value if lower else None, upper.value if upper else None, rounding
+    )
 
 
-def _probability(phrases: Phrases, number: _Number, odds: bool) -> Fraction:
+def _probability(phrases: Phrases, number: Number, odds: bool) -> Number:
     if odds:
-        return number.value / (1 + number.value)
+        return Number(number.column, number.value / (1 + number.value), EXACT)
     if number.value > 1:
         text = number_text(number.value)
         advice = f": for a percentage write `{text}%`" if number.value <= 100 and "/" not in text else ""
         phrases.note(number.column, f"expected a probability from 0 to 1, found {text}{advice}")
-    return number.value
+    return number
 
 
 def _comparison(source: Source, left: _Term, relation: Relation, right: _Term) -> Comparison:

@@ -38,12 +38,28 @@ class Constraint:
 
 @dataclass(frozen=True, slots=True)
 class Assessment:
-    """`lower <= P(term) <= upper`. A limit that the user did not state is None."""
+    """`lower <= P(term) <= upper`. A limit that the user did not state is None.
+
+    `rounding` is half a unit of the last written digit of each limit, and 0 for a ratio, for 0 and for 1.
+    """
 
     source: Source
     term: Conditional
     lower: Fraction | None
     upper: Fraction | None
+    rounding: tuple[Fraction, Fraction] = field(default=(Fraction(0), Fraction(0)), compare=False)
+
+
+@dataclass(frozen=True, slots=True)
+class Inequality:
+    """The sum of `coefficient * P(formula | condition)` is at least 0. Each formula implies the condition.
+
+    Nobody writes one: they are what comparisons and independence imply.
+    """
+
+    source: Source
+    condition: Formula
+    terms: tuple[tuple[Fraction, Formula], ...]
 
 
 @dataclass(frozen=True, slots=True)
