@@ -1,30 +1,30 @@
 """The time that one call may use. Every long loop checks it."""
 
 import math
-import threading
 import time
 
 from service_runtime.errors import OutOfTime
 
 
 class Budget:
-    """A deadline, and a cancellation that any thread can trigger."""
+    """A deadline, which any thread can bring forward to now by cancelling."""
 
-    def __init__(self, seconds: float = math.inf, cancelled: threading.Event | None = None) -> None:
+    def __init__(self, seconds: float = math.inf, whole: "Budget | None" = None) -> None:
         self._deadline = time.monotonic() + seconds
-        self._cancelled = cancelled or threading.Event()
+        self.whole = whole
 
     def remaining(self) -> float:
         """Seconds left; zero once cancelled."""
-        return 0.0 if self._cancelled.is_set() else max(0.0, self._deadline - time.monotonic())
+        own = max(0.0, self._deadline - time.monotonic())
+        return min(own, self.whole.remaining()) if self.whole else own
 
     def check(self) -> None:
         if not self.remaining():
             raise OutOfTime
 
     def cancel(self) -> None:
-        self._cancelled.set()
+        self._deadline = -math.inf
 
     def within(self, seconds: float) -> "Budget":
         """A part of this budget: it ends after `seconds`, or with the whole."""
-        return Budget(min(seconds, self.remaining()), self._cancelled)
+        return Budget(seconds, self)

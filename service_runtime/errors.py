@@ -28,3 +28,23 @@ class OutOfTime(Exception):
 
 class SolverFailure(Exception):
     """A numerical method failed, so there is no number to give."""
+
+
+class FailedPrecondition(Exception):
+    """The request is well formed, but something that the answer rests on is missing or unsound."""
+
+
+class Unavailable(Exception):
+    """A service that this one relies on gave no answer."""
+
+
+class Unauthenticated(Exception):
+    """The caller's credentials are missing or wrong. The caller is not told which."""
+
+
+class Overloaded(Exception):
+    """Every worker and every place in the queue is taken."""
+
+
+class NotFound(Exception):
+    """The request names something that this server does not have."""

@@ -8,6 +8,9 @@ from google.protobuf.message import Message
 
 from service_runtime.budget import Budget
 
+MAX_MESSAGE_BYTES = 16 * 2**20
+"""The largest request message. Bigger jobs come as a stream, or as several calls."""
+
 Handler = Callable[[Any, Budget], Message]
 """Takes the request (an iterator of them for a client-streaming method) and returns the one response."""
 

@@ -1,11 +1,20 @@
+import os
 import subprocess
 import sys
-from contextlib import closing
+from contextlib import ExitStack, closing
+from importlib.util import find_spec
 from pathlib import Path
 
 import pytest
 
 from indicant.transport import Services
+from tests.servers import running
+
+
+def pytest_configure():
+    """The developer's own settings must not send the tests to other servers."""
+    for name in [name for name in os.environ if name.startswith("INDICANT_")]:
+        del os.environ[name]
 
 
 @pytest.fixture(scope="session")
@@ -22,10 +31,21 @@ def examples():
     return Path(__file__).parents[1] / "examples"
 
 
-@pytest.fixture(scope="session", params=["embedded"])
+@pytest.fixture(scope="session")
+def addresses():
+    """Where a real process of each service listens."""
+    with ExitStack() as servers:
+        yield {
+            name: servers.enter_context(running("-m", f"{name}_service")).address
+            for name in ("evidence", "coherence")
+            if find_spec(f"{name}_service.__main__")
+        }
+
+
+@pytest.fixture(scope="session", params=["embedded", "remote"])
 def services(request):
     """The services in this process, then as real server processes on loopback."""
-    with closing(Services()) as opened:
+    with closing(Services(**request.getfixturevalue("addresses") if request.param == "remote" else {})) as opened:
         yield opened
 
 

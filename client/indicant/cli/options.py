@@ -18,11 +18,12 @@ def with_services(command: Callable[..., None]) -> Callable[..., None]:
 
     @click.option("--evidence", metavar="HOST:PORT", help="A remote evidence service [env: INDICANT_EVIDENCE].")
     @click.option("--coherence", metavar="HOST:PORT", help="A remote coherence service [env: INDICANT_COHERENCE].")
+    @click.option("--timeout", type=float, metavar="SECONDS", help="For each call; 300 [env: INDICANT_TIMEOUT].")
     @functools.wraps(command)
-    def connected(evidence: str | None, coherence: str | None, **arguments: Any) -> None:
+    def connected(evidence: str | None, coherence: str | None, timeout: float | None, **arguments: Any) -> None:
         from indicant.transport import Services
 
-        with closing(Services(evidence=evidence, coherence=coherence)) as services:
+        with closing(Services(evidence=evidence, coherence=coherence, timeout=timeout)) as services:
             command(services=services, **arguments)
 
     return connected
