@@ -54,3 +54,15 @@ def number(raw: object, decimal: str | None = ".") -> float | None:
     if not _NUMBER.fullmatch(text) or not math.isfinite(value := float(text.replace(",", "."))):
         raise Unreadable("is not a number")
     return value
+
+
+def is_number(raw: object) -> bool:
+    try:
+        return number(raw) is not None
+    except Unreadable:
+        return False
+
+
+def listing(names: Iterable[object], most: int = 12) -> str:
+    words = list(map(str, names))
+    return ", ".join(words[:most]) + (f" and {len(words) - most:,} more" if len(words) > most else "")

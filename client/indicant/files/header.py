@@ -5,7 +5,7 @@ from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
 from indicant.errors import InputError
-from indicant.files.cells import Unreadable, fold, number
+from indicant.files.cells import fold, is_number
 
 HEAD_ROWS = 100
 Rows = Sequence[Sequence[str | None]]
@@ -29,7 +29,7 @@ def find_header(head: Rows, place: str, expect: Collection[str], columns: Sequen
     wide = [i for i, width in enumerate(widths) if width >= min(2, max(widths))]
     at = max(wide, key=lambda i: (names_found(head[i], expect), 2 * widths[i] > max(widths)))
     names = [cell or "" for cell in head[at]]
-    if not names_found(names, expect) and 2 * sum(map(_is_number, names)) >= widths[at]:
+    if not names_found(names, expect) and 2 * sum(map(is_number, names)) >= widths[at]:
         raise InputError(f"{place}, row {at + 1}", "holds numbers, not a header; name the columns with --columns")
     if at and widths[at - 1] >= widths[at] > 2:
         raise InputError(f"{place}, row {at}", "is a full row above the header; keep one header row, above the data")
@@ -51,10 +51,3 @@ def column_names(names: Sequence[str], place: str) -> list[str]:
 
 def _filled(row: Sequence[str | None]) -> int:
     return sum(bool(cell and cell.strip()) for cell in row)
-
-
-def _is_number(cell: str) -> bool:
-    try:
-        return number(cell) is not None
-    except Unreadable:
-        return False

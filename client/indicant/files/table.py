@@ -10,7 +10,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from indicant.errors import InputError
-from indicant.files.cells import TWO_WAYS, Unreadable, fold, match, number
+from indicant.files.cells import TWO_WAYS, Unreadable, fold, listing, match, number
 
 Indices = NDArray[np.intp]
 Floats = NDArray[np.float64]
@@ -152,8 +152,3 @@ def positions(cells: pl.Series, among: pl.Series) -> Iterable[tuple[object, Indi
         return []
     groups = cells.to_frame("cell").with_row_index().filter(among).group_by("cell").agg("index")
     return ((raw, at.to_numpy().astype(np.intp)) for raw, at in zip(groups["cell"], groups["index"], strict=True))
-
-
-def listing(names: Iterable[object], most: int = 12) -> str:
-    words = list(map(str, names))
-    return ", ".join(words[:most]) + (f" and {len(words) - most:,} more" if len(words) > most else "")

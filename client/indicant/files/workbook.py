@@ -7,9 +7,9 @@ import fastexcel
 import polars as pl
 
 from indicant.errors import InputError
-from indicant.files.cells import match
+from indicant.files.cells import listing, match
 from indicant.files.header import HEAD_ROWS, Header, column_names, find_header, names_found
-from indicant.files.table import Table, listing
+from indicant.files.table import Table
 from indicant.files.text import FilePath, naming
 
 

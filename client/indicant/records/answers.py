@@ -5,7 +5,7 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
 from itertools import pairwise
 
-from indicant.files.cells import MISSING, Unreadable, fold, number
+from indicant.files.cells import MISSING, Unreadable, fold, is_number, number
 from indicant_api.evidence.v1.models_pb2 import Question
 
 YES_NO = ("positive", "negative")
@@ -42,17 +42,17 @@ class Coder:
 
     def __init__(self, question: Question) -> None:
         self.name, self.answers, self.cuts = question.name, tuple(question.answers), tuple(question.cuts)
-        self.missing = set(map(key, question.missing))
+        missing = set(map(key, question.missing))
+        self.missing_numbers = [float(word) for word in missing if is_number(word)]
         self._codes = {key(answer): code for code, answer in enumerate(self.answers, 1)}
         if sorted(self.answers) == sorted(YES_NO):
             self._codes = {word: self._codes[answer] for word, answer in SYNONYMS.items()}
-        self._codes |= dict.fromkeys(["", *self.missing], 0)
+        self._spelled = {answer: code for code, answer in enumerate(self.answers, 1) if key(answer)}
+        self._codes |= dict.fromkeys(["", *missing], 0)
 
     def code(self, raw: object, decimal: str | None = ".") -> int:
         """Raises `Unreadable` for a value that is no answer to the question."""
-        if isinstance(raw, str) and raw in self.answers:
-            return self.answers.index(raw) + 1
-        if (code := self._codes.get(key(raw))) is not None:
+        if (code := self._spelled.get(str(raw)) or self._codes.get(key(raw))) is not None:
             return code
         if self.cuts:
             return self._band(raw, decimal) + 1

@@ -1,0 +1,26 @@
+"""The phrases and figures that the views of models and comparisons share."""
+
+from indicant.files.cells import listing
+from indicant.results import Posterior, Record
+
+DEFAULT_LEVEL = 0.95
+
+
+class States(Record):
+    """The column that held the diagnosis, and which of its values counted as what."""
+
+    column: str
+    diseased: tuple[str, ...]
+    healthy: tuple[str, ...]
+
+    def rows(self) -> list[list[str]]:
+        named = {"Diseased": self.diseased, "Healthy": self.healthy}
+        return [[state, f"{self.column} = {listing(values, 30)}"] for state, values in named.items()]
+
+
+def signed(weight: float | None) -> str:
+    return "" if weight is None else f"{round(weight, 2) + 0:+.2f}"
+
+
+def with_sd(quantity: Posterior) -> str:
+    return f"{quantity.mean:.2f}" + ("" if quantity.sd is None else f" (SD {quantity.sd:.2f})")
