@@ -1,5 +1,7 @@
 """The exceptions that Indicant raises, the same embedded and remote. Each knows the command line's exit status."""
 
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import NamedTuple
 
 
@@ -44,3 +46,13 @@ class UnavailableError(IndicantError):
 
 class LimitError(IndicantError):
     """A stated limit or a deadline was hit."""
+
+
+@contextmanager
+def placed(place: Callable[[str], str]) -> Iterator[None]:
+    """Reword the places of the block's input errors, such as a service's fields, as the user knows them."""
+    try:
+        yield
+    except InputError as error:
+        first, *more = (Problem(place(problem.place), problem.cause) for problem in error.problems)
+        raise InputError(*first, *more) from None

@@ -4,7 +4,6 @@ import dataclasses
 import json
 from collections.abc import Iterable, Mapping
 from functools import cache
-from types import MappingProxyType
 from typing import TYPE_CHECKING, Any, Self, dataclass_transform, get_args
 
 from google.protobuf.descriptor import FieldDescriptor
@@ -95,7 +94,7 @@ def _shared_fields(cls: type[Record], message: type[Message]) -> list[tuple[Fiel
 def _read(message: Message, field: FieldDescriptor, record: Any) -> Any:
     value = getattr(message, field.name)
     if isinstance(value, Mapping):
-        return MappingProxyType(dict(sorted(value.items())))
+        return dict(sorted(value.items()))
     if field.is_repeated:
         return tuple(_convert(item, field, record) for item in value)
     return None if field.has_presence and not message.HasField(field.name) else _convert(value, field, record)
