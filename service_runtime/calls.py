@@ -37,7 +37,7 @@ class Calls:
 
         gRPC then hands a call over before reading its request, so a refused call costs no memory.
         """
-        methods = {}
+        methods: dict[str, grpc.RpcMethodHandler[bytes, bytes]] = {}
         for name, handler in service.handlers.items():
             answer = partial(self._answer, service.descriptor.methods_by_name[name], handler)
             answer.experimental_thread_pool = self._threads  # type: ignore[attr-defined]

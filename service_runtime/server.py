@@ -118,7 +118,7 @@ def _bind(server: grpc.Server, host: str, port: int, credentials: grpc.ServerCre
 def _serve_metrics(settings: Settings, port: int) -> int:
     """Over the same TLS as the services, if they have any."""
     cert, key, authority = (
-        path and str(path) for path in (settings.tls_cert, settings.tls_key, settings.tls_client_ca)
+        str(path) if path else None for path in (settings.tls_cert, settings.tls_key, settings.tls_client_ca)
     )
     server, _ = start_http_server(
         port, settings.host, certfile=cert, keyfile=key, client_cafile=authority, client_auth_required=bool(authority)

@@ -37,7 +37,7 @@ class Remote:
         """The services hold no state, so a call that got no answer can safely be made again."""
         path = f"/{reply.DESCRIPTOR.file.package}.{self._service}/{method}"
         messages = [request.SerializeToString() for request in requests]
-        for replica in self._attempts():
+        for replica in self._attempts(budget):
             try:
                 budget.check()
                 with self._using(replica):
@@ -54,9 +54,11 @@ class Remote:
         for replica in self._busy:
             replica.close()
 
-    def _attempts(self) -> Iterator[Replica]:
+    def _attempts(self, budget: Budget) -> Iterator[Replica]:
         for pause in PAUSES:
             if pause:
+                if budget.remaining() < 2 * pause:  # the last failure says more than a missed deadline would
+                    return
                 time.sleep(pause * random.uniform(0.8, 1.2))
             with self._lock:
                 self._replicas.rotate()  # equally busy ones take turns

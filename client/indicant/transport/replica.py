@@ -58,7 +58,12 @@ class Replica:
 
 
 def _read(file: str | Path | None) -> bytes | None:
+    if not file:
+        return None
     try:
-        return Path(file).read_bytes() if file else None
+        content = Path(file).read_bytes()
     except OSError as error:
         raise InputError(str(file), error.strerror or "cannot be read") from None
+    if b"-----BEGIN " not in content:
+        raise InputError(str(file), "is not a PEM file")
+    return content
