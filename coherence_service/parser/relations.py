@@ -4,7 +4,7 @@ from fractions import Fraction
 from typing import NamedTuple
 
 from coherence_service.notation import number_text
-from coherence_service.phrases import EXACT, Number, Phrases
+from coherence_service.parser.phrases import EXACT, Number, Phrases
 from coherence_service.statements import Assessment, Comparison, Conditional, Relation, Source
 from coherence_service.tokens import NAME, NUMBER, Mistake
 

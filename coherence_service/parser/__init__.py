@@ -4,10 +4,10 @@ import re
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-from coherence_service.declarations import declare_events, declare_variable, define
 from coherence_service.formulas import TRUE, Formula, Not, Variable
-from coherence_service.phrases import Phrases
-from coherence_service.relations import read_relation
+from coherence_service.parser.declarations import declare_events, declare_variable, define
+from coherence_service.parser.phrases import Phrases
+from coherence_service.parser.relations import read_relation
 from coherence_service.statements import (
     Conditional,
     Constraint,

@@ -1,7 +1,7 @@
 """The lines that bring names in. A faulty one still declares what it can, so that later lines are not blamed."""
 
 from coherence_service.formulas import TRUE, TRUTH, Formula, Variable
-from coherence_service.phrases import BARE_VALUE, Phrases
+from coherence_service.parser.phrases import BARE_VALUE, Phrases
 from coherence_service.statements import Declaration
 from coherence_service.tokens import END, NAME, QUOTED, Mistake, folded
 
