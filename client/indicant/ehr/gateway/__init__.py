@@ -1,0 +1,1 @@
+"""The client behind a server: DiagnosisService over gRPC, and CDS Hooks over HTTP."""

@@ -1,0 +1,157 @@
+"""What one Observation or Condition says about the questions whose codes it bears."""
+
+import os
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+from indicant.ehr.bindings import Binding, Bindings, Unusable
+from indicant.ehr.bundles import Entry, shaped
+from indicant.ehr.resources import Coded, Concept, Condition, Measured, Observation, Outline
+from indicant.ehr.times import UNDATED, UNREADABLE, Clock, Span, parse_period, parse_time
+from indicant.errors import InputError
+
+VERIFICATION = "http://terminology.hl7.org/CodeSystem/condition-ver-status"
+CLINICAL = "http://terminology.hl7.org/CodeSystem/condition-clinical"
+
+
+class Reading(NamedTuple):
+    """One result for one question: an answer, or the reason why there is none.
+
+    One that `counts` takes its place in time even without an answer, so that no older result stands in for it.
+    """
+
+    question: str
+    resource: str
+    time: Span
+    answer: str | None = None
+    reason: str = ""
+    counts: bool = True
+
+    def unusable(self, reason: str) -> "Reading":
+        return self._replace(answer=None, reason=reason) if self.counts else self
+
+    def void(self, reason: str) -> "Reading":
+        return self._replace(answer=None, reason=reason, counts=False)
+
+
+class Void(Exception):
+    """A resource is not a result for this patient at this time. The text says why."""
+
+
+def matches(outline: Outline, bindings: Bindings) -> list[tuple[Binding, int | None]]:
+    """Each question that the resource bears a code for, with the component's index if the code is a component's."""
+
+    def bound(part: Coded) -> dict[Binding, None]:
+        return {binding: None for token in sorted(part.code.tokens()) for binding in bindings.get(token, ())}
+
+    own: list[tuple[Binding, int | None]] = [(binding, None) for binding in bound(outline)]
+    return own + [(binding, index) for index, part in enumerate(outline.component) for binding in bound(part)]
+
+
+def read(entry: Entry, outline: Outline, bindings: Bindings, clock: Clock) -> Iterator[Reading]:
+    found = matches(outline, bindings)
+    in_components = {binding for binding, index in found if index is not None}
+    for binding, index in found:
+        part = entry.content if index is None else entry.content["component"][index]
+        if index is None and binding in in_components and not any(key.startswith("value") for key in part):
+            continue  # a panel, whose result is in its components
+        yield _reading(entry, outline, part, binding, clock)
+
+
+def _reading(entry: Entry, outline: Outline, part: dict[str, Any], binding: Binding, clock: Clock) -> Reading:
+    reading = Reading(
+        binding.name, entry.reference or f"{entry.type} in {entry.place.rpartition(os.sep)[2]}", _time(entry)
+    )
+    try:
+        _check_status(entry, outline)
+        if reading.time.follows(clock.now):
+            raise Unusable("it is dated in the future")
+        if clock.is_past and reading.time.complete > clock.as_of:
+            raise Void("it is later than the time asked about")
+        if reading.time is UNREADABLE:
+            raise Unusable("its date cannot be read")
+        _check_modifiers(entry, part)
+        _check_age(reading.time, binding, clock)
+        if entry.type == "Condition":
+            return reading._replace(answer=_condition_answer(entry, outline, binding))
+        return reading._replace(answer=binding.read(shaped(part, Measured, "")))
+    except Void as void:
+        return reading.void(str(void))
+    except Unusable as unusable:
+        return reading.unusable(str(unusable))
+    except InputError as malformed:
+        return reading.unusable(f"it {malformed.problems[0].cause}")
+
+
+def _time(entry: Entry) -> Span:
+    try:
+        if entry.type == "Condition":
+            return _condition_time(entry.read(Condition))
+        return _observation_time(entry.read(Observation))
+    except ValueError:
+        return UNREADABLE
+
+
+def _observation_time(observation: Observation) -> Span:
+    if stated := observation.effective_date_time or observation.effective_instant:
+        return parse_time(stated)
+    if period := parse_period(observation.effective_period.start, observation.effective_period.end):
+        return period
+    if not observation.issued:
+        return UNDATED
+    issued = parse_time(observation.issued).noted("issued")
+    if observation.status in ("amended", "corrected"):  # issued anew, any time after the result was obtained
+        return issued._replace(start=UNDATED.start, complete=UNDATED.complete)
+    return issued
+
+
+def _condition_time(condition: Condition) -> Span:
+    if condition.onset_date_time:
+        return parse_time(condition.onset_date_time)
+    if period := parse_period(condition.onset_period.start, condition.onset_period.end):
+        return period
+    return parse_time(condition.recorded_date).noted("recorded") if condition.recorded_date else UNDATED
+
+
+def status(outline: Outline) -> str | None:
+    """An Observation's status, or a Condition's verification status."""
+    return outline.status or " and ".join(_codes(outline.verification_status, VERIFICATION)) or None
+
+
+def _codes(concept: Concept, system: str) -> list[str]:
+    return sorted({coding.code for coding in concept.coding if coding.code and coding.system in (None, system)})
+
+
+def _check_status(entry: Entry, outline: Outline) -> None:
+    counted = ("confirmed", "refuted") if entry.type == "Condition" else ("final", "amended", "corrected")
+    if (found := status(outline)) not in counted:
+        name = "verification status" if entry.type == "Condition" else "status"
+        raise Void(f"its {name} is {found or 'not given'}")
+    if entry.content.get("focus"):
+        raise Void("it has a `focus`, so it is not about the patient")
+
+
+def _check_modifiers(entry: Entry, part: dict[str, Any]) -> None:
+    if entry.content.get("modifierExtension") or part.get("modifierExtension") or entry.content.get("implicitRules"):
+        raise Unusable("it has a modifier extension or implicit rules, which may change its meaning")
+    if entry.contained:
+        raise Unusable("it is contained in another resource, on which its meaning depends")
+
+
+def _check_age(time: Span, binding: Binding, clock: Clock) -> None:
+    if binding.max_age is not None and time.complete < (limit := clock.before(binding.max_age)):
+        verdict = "it is" if time.end < limit else "its date does not show that it is no"
+        raise Unusable(f"{verdict} older than {binding.entry.max_age}")
+
+
+def _condition_answer(entry: Entry, outline: Outline, binding: Binding) -> str:
+    """One that is over may or may not be what the question means, so it needs its clinical status in `values`."""
+    if status(outline) == "refuted":
+        return binding.answer("negative")
+    clinical = shaped(entry.content.get("clinicalStatus", {}), Concept, "")
+    if answer := binding.mapped(clinical):
+        return answer
+    abated = not clinical.coding and any(key.startswith("abatement") for key in entry.content)
+    if abated or {"inactive", "remission", "resolved"} & {*_codes(clinical, CLINICAL)}:
+        raise Unusable("it is confirmed, but no longer active")
+    return binding.answer("positive")
