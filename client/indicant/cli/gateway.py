@@ -1,5 +1,6 @@
 """`indicant serve gateway`: whole diagnoses over gRPC and CDS Hooks."""
 
+from collections.abc import Callable
 from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -13,7 +14,7 @@ if TYPE_CHECKING:
     from indicant.transport import Services
 
 
-def _option(flag: str, *name: str, **kind: Any) -> Any:
+def _option(flag: str, *name: str, **kind: Any) -> Callable[[Callable[..., None]], Callable[..., None]]:
     return click.option(flag, *name, envvar=f"INDICANT{flag[1:].upper().replace('-', '_')}", show_envvar=True, **kind)
 
 

@@ -62,7 +62,7 @@ def _entries(file: Path) -> Iterator[Entry]:
             for number, line in enumerate(lines, 1):
                 if not line.isspace():
                     place = f"{file}, line {number}"
-                    yield from entries(parse_json(line, place), place)
+                    yield from entries(parse_json(line, place), place, depth=1)
     except (OSError, EOFError, zlib.error, UnicodeError) as error:
         raise InputError(str(file), f"cannot be read: {getattr(error, 'strerror', None) or error}") from None
 

@@ -21,7 +21,7 @@ class Entry(NamedTuple):
     """One resource and where it was found. One that a Bundle deletes has no content."""
 
     place: str
-    type: str
+    kind: str
     id: str | None
     content: dict[str, Any]
     full_url: str | None = None
@@ -30,7 +30,7 @@ class Entry(NamedTuple):
     @property
     def reference(self) -> str | None:
         """The name that all its versions share."""
-        return None if self.contained else f"{self.type}/{self.id}" if self.id else self.full_url
+        return None if self.contained else f"{self.kind}/{self.id}" if self.id else self.full_url
 
     def read(self, shape: type[Shape]) -> Shape:
         return shaped(self.content, shape, self.place)
@@ -39,8 +39,10 @@ class Entry(NamedTuple):
 def parse_json(text: str | bytes, place: str) -> Any:
     try:
         return msgspec.json.decode(text)
-    except (msgspec.DecodeError, UnicodeError) as error:
-        raise InputError(place, str(error) if isinstance(error, msgspec.DecodeError) else "is not UTF-8") from None
+    except msgspec.DecodeError as error:
+        raise InputError(place, str(error)) from None
+    except UnicodeError:
+        raise InputError(place, "is not UTF-8") from None
     except RecursionError:
         raise InputError(place, "is nested too deeply") from None
 
@@ -51,6 +53,8 @@ def shaped(content: object, shape: type[Shape], place: str) -> Shape:
         return msgspec.convert(content, shape)
     except msgspec.ValidationError as error:
         raise InputError(place, f"is malformed: {error}") from None
+    except UnicodeError:
+        raise InputError(place, "is malformed: it holds text that is not Unicode") from None
 
 
 def entries(content: Any, place: str, full_url: str | None = None, depth: int = 0) -> Iterator[Entry]:

@@ -15,7 +15,6 @@ from indicant.errors import InputError
 from indicant.results import Record
 
 DELETED = "deleted"
-DISAGREEMENT = "it disagrees with another result, and neither is known to be the later"
 # How far along its life a resource is, for versions that carry no number or time of their own.
 _STAGE = {"final": 1, "confirmed": 1, "refuted": 1, "amended": 2, "corrected": 2, "cancelled": 3, "entered-in-error": 3}
 
@@ -59,9 +58,10 @@ def read_chart(
     subjects = Subjects()
     subjects.add(patient)
     by_patient = _readings(list(entries).__iter__, subjects, bindings, clock)
-    patient, *others = subjects.patients() or [None]
-    if others:
+    patients = subjects.patients()
+    if len(patients) > 1:
         raise InputError(place, "is about more than one patient, or names one in ways that it does not link")
+    patient = patients[0] if patients else None
     readings = by_patient.pop(patient, [])
     readings += [reading.unusable("it does not say who it is about") for reading in by_patient.pop(None, [])]
     readings += [reading.void("its subject is not a patient") for reading in by_patient.pop(NOT_A_PATIENT, [])]
@@ -84,7 +84,7 @@ def _readings(
     """Only resources that bear a profile's code are kept. The second pass finds their versions that no longer do."""
     versions: defaultdict[str, list[Version]] = defaultdict(list)
     for entry in entries():
-        if entry.type not in ("Observation", "Condition"):
+        if entry.kind not in ("Observation", "Condition"):
             subjects.meet(entry)
             continue
         outline = entry.read(Outline)
@@ -93,11 +93,11 @@ def _readings(
         if readings := list(read(entry, outline, bindings, clock)):
             versions[entry.reference or entry.place].append(Version(outline.meta, status(outline), subject, readings))
     for entry in entries():
-        if entry.reference in versions and not matches(outline := entry.read(Outline), bindings):
+        if entry.reference and entry.reference in versions and not matches(outline := entry.read(Outline), bindings):
             versions[entry.reference].append(
                 Version(outline.meta, status(outline) if entry.content else DELETED, None, [])
             )
-    by_patient = defaultdict(list)
+    by_patient: defaultdict[str | None, list[Reading]] = defaultdict(list)
     for history in versions.values():
         for version in _with_old_voided(history):
             by_patient[version.subject and subjects.resolve(version.subject)] += version.readings
@@ -160,4 +160,4 @@ def _outranked(is_rival: bool, settled: bool, unusable_rival: bool) -> str:
         return "it agrees with the result used"
     if unusable_rival:
         return "a result that may be as late cannot be used"
-    return DISAGREEMENT
+    return "it disagrees with another result, and neither is known to be the later"

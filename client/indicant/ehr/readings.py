@@ -60,7 +60,7 @@ def read(entry: Entry, outline: Outline, bindings: Bindings, clock: Clock) -> It
 
 def _reading(entry: Entry, outline: Outline, part: dict[str, Any], binding: Binding, clock: Clock) -> Reading:
     reading = Reading(
-        binding.name, entry.reference or f"{entry.type} in {entry.place.rpartition(os.sep)[2]}", _time(entry)
+        binding.name, entry.reference or f"{entry.kind} in {entry.place.rpartition(os.sep)[2]}", _time(entry, outline)
     )
     try:
         _check_status(entry, outline)
@@ -72,7 +72,7 @@ def _reading(entry: Entry, outline: Outline, part: dict[str, Any], binding: Bind
             raise Unusable("its date cannot be read")
         _check_modifiers(entry, part)
         _check_age(reading.time, binding, clock)
-        if entry.type == "Condition":
+        if entry.kind == "Condition":
             return reading._replace(answer=_condition_answer(entry, outline, binding))
         return reading._replace(answer=binding.read(shaped(part, Measured, "")))
     except Void as void:
@@ -83,10 +83,10 @@ def _reading(entry: Entry, outline: Outline, part: dict[str, Any], binding: Bind
         return reading.unusable(f"it {malformed.problems[0].cause}")
 
 
-def _time(entry: Entry) -> Span:
+def _time(entry: Entry, outline: Outline) -> Span:
     try:
-        if entry.type == "Condition":
-            return _condition_time(entry.read(Condition))
+        if entry.kind == "Condition":
+            return _condition_time(entry.read(Condition), refuted=status(outline) == "refuted")
         return _observation_time(entry.read(Observation))
     except ValueError:
         return UNREADABLE
@@ -105,12 +105,13 @@ def _observation_time(observation: Observation) -> Span:
     return issued
 
 
-def _condition_time(condition: Condition) -> Span:
-    if condition.onset_date_time:
-        return parse_time(condition.onset_date_time)
-    if period := parse_period(condition.onset_period.start, condition.onset_period.end):
-        return period
-    return parse_time(condition.recorded_date).noted("recorded") if condition.recorded_date else UNDATED
+def _condition_time(condition: Condition, refuted: bool) -> Span:
+    """What was ruled out had no onset, so its record's date comes first."""
+    period = condition.onset_period
+    onset = parse_period(condition.onset_date_time or period.start, period.end)
+    if condition.recorded_date and (refuted or not onset):
+        return parse_time(condition.recorded_date).noted("recorded")
+    return onset or UNDATED
 
 
 def status(outline: Outline) -> str | None:
@@ -123,9 +124,9 @@ def _codes(concept: Concept, system: str) -> list[str]:
 
 
 def _check_status(entry: Entry, outline: Outline) -> None:
-    counted = ("confirmed", "refuted") if entry.type == "Condition" else ("final", "amended", "corrected")
+    counted = ("confirmed", "refuted") if entry.kind == "Condition" else ("final", "amended", "corrected")
     if (found := status(outline)) not in counted:
-        name = "verification status" if entry.type == "Condition" else "status"
+        name = "verification status" if entry.kind == "Condition" else "status"
         raise Void(f"its {name} is {found or 'not given'}")
     if entry.content.get("focus"):
         raise Void("it has a `focus`, so it is not about the patient")

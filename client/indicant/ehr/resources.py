@@ -9,12 +9,12 @@ class Element(Struct, rename="camel", frozen=True):
     pass
 
 
-class Coding(Element):
+class Coding(Element, frozen=True):
     system: str | None = None
     code: str | None = None
 
 
-class Concept(Element):
+class Concept(Element, frozen=True):
     coding: tuple[Coding, ...] = ()
 
     def tokens(self) -> set[str]:
@@ -22,19 +22,19 @@ class Concept(Element):
         return {f"{coding.system}|{coding.code}" for coding in self.coding}
 
 
-class Identifier(Element):
+class Identifier(Element, frozen=True):
     system: str | None = None
     value: str | None = None
 
 
-class Reference(Element):
+class Reference(Element, frozen=True):
     reference: str | None = None
     type: str | None = None
     identifier: Identifier | None = None
     display: str | None = None
 
 
-class Quantity(Element):
+class Quantity(Element, frozen=True):
     value: float | None = None
     comparator: str | None = None
     unit: str | None = None
@@ -42,31 +42,31 @@ class Quantity(Element):
     code: str | None = None
 
 
-class Period(Element):
+class Period(Element, frozen=True):
     start: str | None = None
     end: str | None = None
 
 
-class Meta(Element):
+class Meta(Element, frozen=True):
     version_id: str | None = None
     last_updated: str | None = None
 
 
-class Resource(Element):
+class Resource(Element, frozen=True):
     resource_type: str
     id: str | None = None
     contained: tuple[dict[str, Any], ...] = ()
 
 
-class Patient(Element):
+class Patient(Element, frozen=True):
     identifier: tuple[Identifier, ...] = ()
 
 
-class Coded(Element):
+class Coded(Element, frozen=True):
     code: Concept = Concept()
 
 
-class Outline(Coded):
+class Outline(Coded, frozen=True):
     """What an Observation or a Condition is about, and which version it is. Even passing it over needs this."""
 
     component: tuple[Coded, ...] = ()
@@ -76,7 +76,7 @@ class Outline(Coded):
     verification_status: Concept = Concept()
 
 
-class Measured(Element):
+class Measured(Element, frozen=True):
     """An Observation's own result, or that of one component."""
 
     value_codeable_concept: Concept = Concept()
@@ -87,7 +87,7 @@ class Measured(Element):
     interpretation: tuple[Concept, ...] = ()
 
 
-class Observation(Element):
+class Observation(Element, frozen=True):
     status: str | None = None
     effective_date_time: str | None = None
     effective_instant: str | None = None
@@ -95,26 +95,26 @@ class Observation(Element):
     issued: str | None = None
 
 
-class Condition(Element):
+class Condition(Element, frozen=True):
     onset_date_time: str | None = None
     onset_period: Period = Period()
     recorded_date: str | None = None
 
 
-class Link(Element):
+class Link(Element, frozen=True):
     relation: str
 
 
-class Request(Element):
+class Request(Element, frozen=True):
     method: str = ""
     url: str = ""
 
 
-class Response(Element):
+class Response(Element, frozen=True):
     status: str = ""
 
 
-class BundleEntry(Element):
+class BundleEntry(Element, frozen=True):
     modifier_extension: Any = None
     full_url: str | None = None
     resource: dict[str, Any] | None = None
@@ -122,15 +122,15 @@ class BundleEntry(Element):
     response: Response = Response()
 
 
-class Bundle(Element):
+class Bundle(Element, frozen=True):
     total: int | None = None
     link: tuple[Link, ...] = ()
     entry: tuple[BundleEntry, ...] = ()
 
 
-class Issue(Element):
+class Issue(Element, frozen=True):
     severity: str
 
 
-class OperationOutcome(Element):
+class OperationOutcome(Element, frozen=True):
     issue: tuple[Issue, ...] = ()

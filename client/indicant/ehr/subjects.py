@@ -9,7 +9,7 @@ from urllib.parse import unquote
 import msgspec
 
 from indicant.ehr.bundles import Entry, shaped
-from indicant.ehr.resources import Identifier, Patient, Reference
+from indicant.ehr.resources import Identifier, Patient, Reference, Resource
 from indicant.errors import InputError
 
 NOT_A_PATIENT = "not a patient"
@@ -28,7 +28,7 @@ class Subjects:
 
     def meet(self, entry: Entry) -> None:
         """Take note of a resource that is neither an Observation nor a Condition."""
-        if entry.type == "Patient":
+        if entry.kind == "Patient":
             return self._meet_patient(entry)
         if entry.full_url and entry.full_url.startswith("urn:"):
             self._aliases[entry.full_url].add(NOT_A_PATIENT)
@@ -99,7 +99,7 @@ def _identified(identifier: Identifier) -> str:
 
 def _contained(reference: str, entry: Entry) -> str:
     """Such a reference means something only within its resource, so the patient is named by content."""
-    inner = next((inner for inner in entry.content.get("contained", ()) if inner.get("id") == reference[1:]), {})
+    inner = next((inner for inner in entry.read(Resource).contained if inner.get("id") == reference[1:]), {})
     if inner.get("resourceType") != "Patient":
         return NOT_A_PATIENT
     return f"contained patient {hashlib.sha256(msgspec.json.encode(inner, order='sorted')).hexdigest()[:16]}"

@@ -228,6 +228,8 @@ def test_conditions_and_observations_share_one_timeline(chart):
     assert answers(chart(denied, condition(onsetDateTime="2025-02", recordedDate="2025-04-01"))) == ["negative"]
     [used] = chart(denied, condition(recordedDate="2025-04-01")).used
     assert (used.answer, used.date) == ("positive", "2025-04-01 (recorded)")
+    ruled_out = condition("refuted", onsetDateTime="2025-01", recordedDate="2025-04-01")
+    assert answers(chart(ruled_out, condition(onsetDateTime="2025-02"))) == ["negative"]
 
 
 def version(number):

@@ -29,11 +29,11 @@ PREFETCH = {
 }
 
 
-class Context(Element):
+class Context(Element, frozen=True):
     patient_id: Annotated[str, Meta(min_length=1)]
 
 
-class Call(Element):
+class Call(Element, frozen=True):
     hook: Literal["patient-view"]
     hook_instance: str
     context: Context

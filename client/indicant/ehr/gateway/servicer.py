@@ -18,8 +18,10 @@ from service_runtime.service import Service
 
 
 def diagnosis_service(services: Services, catalogue: Catalogue) -> Service:
-    handlers = {"ListProfiles": partial(_list_profiles, catalogue), "Diagnose": partial(_diagnose, services, catalogue)}
-    return Service(messages.DESCRIPTOR.services_by_name["DiagnosisService"], handlers)
+    return Service(
+        messages.DESCRIPTOR.services_by_name["DiagnosisService"],
+        {"ListProfiles": partial(_list_profiles, catalogue), "Diagnose": partial(_diagnose, services, catalogue)},
+    )
 
 
 def _list_profiles(catalogue: Catalogue, _: messages.ListProfilesRequest, __: Budget) -> messages.ListProfilesResponse:

@@ -2,9 +2,11 @@
 
 import json
 import socket
+import sys
 import time
 import uuid
 from http.client import HTTPConnection, HTTPSConnection
+from pathlib import Path
 from typing import NamedTuple
 
 import jwt
@@ -28,7 +30,7 @@ class Reply(NamedTuple):
 
 
 def gateway(*arguments):
-    return running("-m", "indicant", "serve", "gateway", *arguments, "--http-port", 0)
+    return running(Path(sys.executable).with_name("indicant"), "serve", "gateway", *arguments, "--http-port", 0)
 
 
 def connect(server, tls=None):
