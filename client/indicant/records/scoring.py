@@ -1,0 +1,182 @@
+"""Scoring a table of patients with a model or a profile."""
+
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from datetime import datetime
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import polars as pl
+
+from indicant.errors import InputError, placed
+from indicant.files.cells import listing, match
+from indicant.files.reading import Source, beside, is_path, name_list, read_batches
+from indicant.files.table import Table
+from indicant.files.text import FilePath, check_output
+from indicant.files.writing import write_table
+from indicant.records.answers import Coder
+from indicant.records.model import FittedModel, read_model
+from indicant.records.options import real
+from indicant.records.policy import Prevalence, disease_prevalences, read_prevalence, read_thresholds
+from indicant.records.scorer import Scorer
+from indicant.records.summary import Tally
+from indicant.transport import Services
+from indicant_api.evidence.v1.patients_pb2 import ScoreRequest, Study
+
+if TYPE_CHECKING:
+    from indicant.diagnosis import Profile
+
+
+def score(
+    services: Services,
+    model: "FittedModel | Profile | FilePath",
+    patients: Source,
+    *,
+    prevalence: Prevalence | None = None,
+    prevalence_column: str | None = None,
+    thresholds: str | Sequence[float] | None = None,
+    level: float | None = None,
+    k: float | None = None,
+    k_prime: float | None = None,
+    unasked: str | Sequence[str] | None = None,
+    prefix: str = "",
+    output: FilePath | None = None,
+    progress: Callable[[int], None] | None = None,
+    as_of: datetime | str | None = None,
+    **reading: Any,
+) -> Any:
+    """Each patient's probability of the disease, with its interval, the weight of evidence and a decision.
+
+    Returns the patients with those columns added, as a pandas frame if they came as one and otherwise as a polars
+    frame. With `output` they are streamed to that file instead, and a `ScoreSummary` is returned. A row that cannot be
+    scored has its cause in `problem`, and no numbers.
+
+    Args:
+        model: a fitted model or a profile, or the path of either.
+        patients: a path or a frame. With a profile, also the files or the folder of a FHIR Bulk Data export.
+        prevalence: a probability, a pair of limits, or one for each disease, as in `{"A": 0.1, "B": 0.2}`.
+        prevalence_column: a column with each patient's own prevalence.
+        thresholds: the probabilities below and above which a case is settled.
+        level: the credibility of the intervals. By default 0.95.
+        k, k_prime: the SDs by which the weight must clear the upper and the lower threshold, in place of its interval.
+        unasked: questions that the patients have no column for.
+        prefix: put before the names of the new columns.
+        progress: called after each batch with the number of rows so far.
+        as_of: for FHIR, the moment from which the ages of results are counted.
+        reading: `columns`, `sheet` and `decimal`, as for `fit`.
+    """
+    sources = list(patients) if isinstance(patients, list | tuple) else [patients]
+    scorer, inputs = _open(services, model)
+    _set_prevalence(scorer, prevalence, prevalence_column)
+    policy = scorer.shared.policy
+    if thresholds is not None:
+        policy.thresholds.CopyFrom(read_thresholds(thresholds))
+    for name, value in {"level": level, "k": k, "k_prime": k_prime}.items():
+        if value is not None:
+            setattr(policy, name, real(value, name))
+    if output is not None:
+        check_output(output, inputs := [*inputs, *sources])
+    batches, optional = _read_patients(scorer, sources, _unasked(scorer, unasked), as_of, reading)
+    tally, absent = Tally(), set[str]()
+
+    def scored() -> Iterator[tuple[Table, pl.DataFrame]]:
+        for table in batches:
+            table.check_free([prefix + name for name in scorer.columns], "rename it, or give them a --prefix")
+            columns = [_column(table, coder.name, optional) for coder in scorer.coders]
+            if not any(columns):
+                raise InputError(table.name, "has a column for none of the questions")
+            absent.update(coder.name for coder, column in zip(scorer.coders, columns, strict=True) if not column)
+            if is_path(sources[0]) and table.frame.width > len(columns) - len(absent):
+                table = table.without_empty_rows()  # with nothing but answers, an empty row is a patient
+            with placed(lambda place: _option(place, model)):
+                scores = scorer.score(table, columns)
+            tally.add(table, scores)
+            if progress:
+                progress(tally.patients)
+            yield table, scores.frame.rename(lambda name: prefix + name) if prefix else scores.frame
+
+    frames = (beside(sources[0] if output is None else None, table, results) for table, results in scored())
+    if output is None:
+        first, *more = frames
+        return pl.concat([first, *more]) if more else first
+    write_table(output, frames, inputs=inputs)
+    remarks = [f"Taken as unanswered, having no column: {listing(sorted(absent))}."] if absent else []
+    return tally.summary(str(output), policy.HasField("thresholds"), remarks)
+
+
+def _open(services: Services, model: Any) -> tuple[Scorer, list[object]]:
+    """A scorer with the evidence alone, and the files that this came from."""
+    if isinstance(model, FittedModel) or (is_path(model) and Path(model).suffix.lower() != ".toml"):
+        message, inputs = (model.message, model.sources) if isinstance(model, FittedModel) else (read_model(model), [])
+        shared = ScoreRequest(studies=[Study(name="model", settings=[message])])
+        return Scorer(services, shared, list(map(Coder, message.questions))), [model, *inputs]
+    from indicant.diagnosis import Profile, fit_profile, load_profile
+
+    profile = load_profile(model) if is_path(model) else model
+    if not isinstance(profile, Profile):
+        raise InputError("model", f"must be a fitted model, a profile or a path, not {type(model).__name__}")
+    fitted = fit_profile(services, profile)
+    fitted.require_coherent()
+    shared = ScoreRequest(studies=fitted.studies, policy=fitted.policy())
+    named = [study.get("records") or study.get("model") or [] for study in profile.study]
+    files = [profile.path.parent / file for some in named for file in ([some] if isinstance(some, str) else some)]
+    return Scorer(services, shared, list(fitted.coders.values()), profile=fitted), [profile.path, *files]
+
+
+def _set_prevalence(scorer: Scorer, prevalence: Prevalence | None, column: str | None) -> None:
+    scorer.prevalence_column, shared = column, scorer.shared
+    if prevalence is None:
+        if not column and not scorer.profile:
+            raise InputError("prevalence", "is needed, since records do not show it; or name a --prevalence-column")
+    elif column:
+        raise InputError("prevalence", "cannot be given together with a prevalence column")
+    elif isinstance(given := read_prevalence(prevalence), tuple):
+        shared.policy.prevalence.lower, shared.policy.prevalence.upper = given
+    else:
+        each = disease_prevalences(given, None if scorer.profile else shared.studies[0].settings[0])
+        scorer.diseases = list(each)
+        shared.disease_prevalences.extend(each.values())
+
+
+def _unasked(scorer: Scorer, unasked: str | Sequence[str] | None) -> set[str]:
+    """The questions that need no column: those given, and those that only a profile's knowledge speaks of."""
+    names = [coder.name for coder in scorer.coders]
+    optional = set(names[scorer.weighed :])
+    for name in [] if unasked is None else name_list(unasked, "unasked"):
+        if (question := match(name, names)) is None:
+            raise InputError("unasked", f"{name!r} is not one of the questions: {listing(names)}")
+        optional.add(question)
+    return optional
+
+
+def _read_patients(
+    scorer: Scorer, sources: Sequence[Source], optional: set[str], as_of: datetime | str | None, reading: dict[str, Any]
+) -> tuple[Iterable[Table], Collection[str]]:
+    """The batches, and the questions that they need not have."""
+    names = [coder.name for coder in scorer.coders]
+    if sources and all(map(is_path, sources)) and scorer.profile:
+        from indicant.ehr import is_bulk, read_bulk
+
+        if all(map(is_bulk, paths := list(map(Path, sources)))):
+            return _numbered(read_bulk(scorer.profile, paths, as_of), listing(paths, 3)), names
+    if len(sources) != 1 or as_of is not None or (is_path(sources[0]) and ".ndjson" in Path(sources[0]).suffixes):
+        raise InputError("patients", "must be one table; FHIR files, several of them, and --as-of need a profile")
+    return read_batches(sources[0], names, **reading), optional
+
+
+def _numbered(frames: Iterable[pl.DataFrame], name: str) -> Iterator[Table]:
+    row = 2
+    for frame in frames:
+        yield Table(frame, name, range(row, row := row + len(frame)))
+
+
+def _column(table: Table, question: str, optional: Collection[str]) -> str | None:
+    if question in optional:
+        return table.find(question)
+    return table.column(question, f"If nobody was asked it, say so with --unasked '{question}'.")
+
+
+def _option(place: str, model: object) -> str:
+    """The user's name for a field of the request."""
+    if place.startswith("studies"):
+        return f"{model if is_path(model) else 'model'}{place.partition('settings[0]')[2].replace('.', ', ', 1)}"
+    return place.removeprefix("policy.").replace("disease_prevalences", "prevalence")
