@@ -1,0 +1,67 @@
+"""Which representation suits a model."""
+
+from collections.abc import Sequence
+
+from coherence_service.atoms.chains import Chains
+from coherence_service.atoms.cliques import CliqueTree
+from coherence_service.atoms.counts import Counts, Panels
+from coherence_service.atoms.elimination import MAX_CLIQUE_CELLS, Decomposition, TooWide, cells
+from coherence_service.atoms.generation import Generation
+from coherence_service.atoms.representation import Representation, Term, Way
+from coherence_service.formulas import Formula, Scope
+from service_runtime.budget import Budget
+
+FEW_ATOMS = 128
+WHOLE_CELLS = 2**14
+EASY_COLUMNS = 20_000
+MAX_COLUMNS = 400_000
+MAX_TREE_CELLS = 2**27
+MAX_SEARCHED_VARIABLES = 1000
+MAX_SEARCHED_FORMULAS = 2000
+
+
+def represent(
+    logic: Sequence[Formula], terms: Sequence[Term], panels: Panels, way: Way | None, budget: Budget
+) -> Representation:
+    if panels.panels:
+        plain = [Term(*map(panels.counted, term)) for term in terms if not panels.singled_out(term)]
+        cases = [term for panel in panels.panels for case in panel.cells() for term in case]
+        return Counts(panels, represent(list(map(panels.counted, logic)), plain + cases, Panels([]), None, budget))
+    scope = Scope().union(*(rule.scope for rule in logic), *(part.scope for term in terms for part in term))
+    if way == "column generation":
+        return Generation(logic, scope)
+    if way == "enumeration" or (way != "clique tree" and len(scope) < 8 and cells(scope) <= FEW_ATOMS):
+        return CliqueTree(Chains(logic, terms, MAX_CLIQUE_CELLS), Decomposition.single(scope), budget).lay_out(budget)
+    searchable = (
+        way != "clique tree"
+        and len(scope) <= MAX_SEARCHED_VARIABLES
+        and len(logic) + len(set(terms)) <= MAX_SEARCHED_FORMULAS
+    )
+    try:
+        limit = EASY_COLUMNS + 32 * len(terms) if searchable else MAX_COLUMNS
+        return _clique_tree(logic, terms, limit, budget)
+    except TooWide:
+        if searchable:
+            return Generation(logic, scope)
+        raise
+
+
+def _clique_tree(logic: Sequence[Formula], terms: Sequence[Term], limit: int, budget: Budget) -> CliqueTree:
+    """Chains suit a few wide formulas. Where many overlap, it is cheaper to enumerate their scopes whole."""
+    plans, failures = [], []
+    for whole in (0, WHOLE_CELLS):
+        budget.check()
+        try:
+            chains = Chains(logic, terms, whole)
+            plans.append((chains, Decomposition.of(chains.scopes)))
+        except TooWide as failure:
+            failures.append(failure)
+            continue
+        if not chains.auxiliaries or max(map(cells, plans[-1][1].cliques)) <= FEW_ATOMS:
+            break
+    if not plans:
+        raise failures[-1]
+    chains, tree = min(plans, key=lambda plan: plan[1].cells)
+    if tree.cells <= MAX_TREE_CELLS and (atoms := CliqueTree(chains, tree, budget)).width <= limit:
+        return atoms.lay_out(budget)
+    raise TooWide(max(tree.cliques, key=cells))

@@ -1,0 +1,1 @@
+"""Linear programs with rational coefficients: HiGHS proposes, and rigorous arithmetic confirms."""

@@ -1,0 +1,111 @@
+"""The only module that knows HiGHS. Nothing that it returns is trusted until it has been confirmed."""
+
+import threading
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from highspy import HighsBasis, HighsBasisStatus, HighsModelStatus, MatrixFormat, ObjSense
+from highspy._core import _Highs, cb
+
+from coherence_service.programs.program import Floats, Indices, Matrix
+from service_runtime.budget import Budget
+
+SLICE_SECONDS = 0.2
+OPTIONS: dict[str, Any] = {
+    "output_flag": False,
+    "threads": 1,
+    "small_matrix_value": 1e-12,
+    "primal_feasibility_tolerance": 1e-10,
+    "dual_feasibility_tolerance": 1e-10,
+    "mip_rel_gap": 0.0,
+}
+
+_thread = threading.local()
+
+
+@dataclass(frozen=True)
+class Problem:
+    """Minimise `costs . x` with x and `matrix x` inside their (lower, upper) limits."""
+
+    costs: Floats
+    matrix: Matrix
+    column_limits: tuple[Floats, Floats]
+    row_limits: tuple[Floats, Floats]
+
+
+@dataclass(frozen=True)
+class Guess:
+    """Where the simplex method stopped. In `basis`, j is a column and ~i the slack of row i."""
+
+    optimal: bool
+    point: Floats
+    duals: Floats
+    basis: list[int]
+
+
+def run_simplex(problem: Problem, start: list[int] | None, budget: Budget) -> Guess:
+    """Runs in slices of time, to look at the budget without taking the interpreter's lock at every pivot."""
+    highs = _load(problem, np.zeros(len(problem.costs), np.int32))
+    highs.setOptionValue("presolve", "off")
+    if start:
+        highs.setBasis(_statuses(start, len(problem.costs)))
+    seconds = SLICE_SECONDS
+    while True:
+        budget.check()
+        highs.setOptionValue("time_limit", highs.getRunTime() + min(seconds, budget.remaining()))
+        highs.run()
+        if highs.getModelStatus() != HighsModelStatus.kTimeLimit:
+            break
+    solution = highs.getSolution()
+    optimal = highs.getModelStatus() == HighsModelStatus.kOptimal
+    basis = highs.getBasicVariables()[1].tolist() if highs.getBasis().valid else []  # type: ignore[attr-defined]
+    return Guess(optimal, np.array(solution.col_value), np.array(solution.row_dual), basis)
+
+
+def run_branch_and_bound(problem: Problem, budget: Budget) -> tuple[Floats | None, float]:
+    """The best point in whole numbers, if there is one, and a floor under the cost of all of them."""
+
+    def interrupt(_kind: object, _message: str, _output: object, control: cb.HighsCallbackInput, _data: object) -> None:
+        control.user_interrupt = not budget.remaining()
+
+    budget.check()
+    highs = _load(problem, np.ones(len(problem.costs), np.int32))
+    highs.setOptionValue("presolve", "on")
+    highs.setOptionValue("time_limit", budget.remaining())
+    highs.setCallback(interrupt, None)
+    highs.startCallback(cb.HighsCallbackType.kCallbackMipInterrupt)
+    highs.run()
+    highs.stopCallback(cb.HighsCallbackType.kCallbackMipInterrupt)
+    budget.check()
+    if highs.getModelStatus() == HighsModelStatus.kOptimal:
+        return np.round(highs.getSolution().col_value), highs.getInfo().mip_dual_bound
+    return None, np.inf if highs.getModelStatus() == HighsModelStatus.kInfeasible else -np.inf
+
+
+def _load(problem: Problem, integrality: Indices) -> _Highs:
+    """This thread's solver, holding the problem. Making a solver costs more than solving a small program."""
+    if not hasattr(_thread, "highs"):
+        _thread.highs = _Highs()
+        for option, value in OPTIONS.items():
+            _thread.highs.setOptionValue(option, value)
+    highs: _Highs = _thread.highs
+    matrix, height = problem.matrix, len(problem.row_limits[0])
+    starts = np.searchsorted(matrix.rows, np.arange(height)).astype(np.int32)
+    highs.passModel(
+        *(len(problem.costs), height, len(matrix.values), int(MatrixFormat.kRowwise), int(ObjSense.kMinimize), 0.0),
+        *(problem.costs, *problem.column_limits, *problem.row_limits),
+        *(starts, matrix.columns, matrix.values, integrality),
+    )
+    return highs
+
+
+def _statuses(basis: list[int], width: int) -> HighsBasis:
+    statuses = [HighsBasisStatus.kLower] * (width + len(basis))
+    basic = HighsBasisStatus.kBasic
+    for variable in basis:
+        statuses[variable] = basic
+    result = HighsBasis()
+    result.col_status, result.row_status = statuses[:width], statuses[: width - 1 : -1]
+    result.alien = False
+    return result

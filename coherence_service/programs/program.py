@@ -1,0 +1,77 @@
+"""The one shape of linear program that coherence needs, and what floating point can prove about it."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import chain
+
+import numpy as np
+from numpy.typing import NDArray
+
+from coherence_service.programs.rational import Vector
+
+Floats = NDArray[np.float64]
+Indices = NDArray[np.int32]
+
+SHORTFALL = 0
+"""The column that has a 1 in every row but the ties, so that with it any program is feasible."""
+
+ROUNDING = 2.0**-52
+UNDERFLOW = 1e-300
+
+
+@dataclass(frozen=True)
+class Matrix:
+    """Sparse rows in floating point. Entry k is `values[k]` at `(rows[k], columns[k])`, sorted by row."""
+
+    rows: Indices
+    columns: Indices
+    values: Floats
+
+
+@dataclass(frozen=True)
+class Program:
+    """Minimise `costs . x` over x >= 0, where each tie is 0, each gain is at least 0 and `scale . x` is 1.
+
+    No cost is negative. Unless the program is `elastic`, the shortfall column is held at zero.
+    """
+
+    width: int
+    ties: list[Vector]
+    gains: list[Vector]
+    scale: Vector
+    costs: Vector
+    elastic: bool
+
+    @cached_property
+    def rows(self) -> list[Vector]:
+        return [*self.ties, *self.gains, self.scale]
+
+    @property
+    def inequalities(self) -> slice:
+        return slice(len(self.ties), len(self.rows) - 1)
+
+    @cached_property
+    def matrix(self) -> Matrix:
+        rows = np.repeat(np.arange(len(self.rows), dtype=np.int32), list(map(len, self.rows)))
+        columns = np.fromiter(chain.from_iterable(self.rows), np.int32, len(rows))
+        values = np.fromiter(map(float, chain.from_iterable(map(dict.values, self.rows))), np.float64, len(rows))
+        return Matrix(rows, columns, values)
+
+    @cached_property
+    def float_costs(self) -> Floats:
+        costs = np.zeros(self.width)
+        costs[list(self.costs)] = list(map(float, self.costs.values()))
+        return costs
+
+    def floor(self, duals: Floats, reach: float) -> float:
+        """A value that no feasible point with entries up to `reach` goes below, rounding errors included.
+
+        It holds for any duals that are not negative on the inequalities (Neumaier and Shcherbina 2004).
+        """
+        columns = self.matrix.columns
+        products = self.matrix.values * duals[self.matrix.rows]
+        reduced = self.float_costs - np.bincount(columns, products, self.width)
+        sizes = np.abs(self.float_costs) + np.bincount(columns, np.abs(products), self.width)
+        errors = (np.bincount(columns, products != 0, self.width) + 3) * ROUNDING * sizes + UNDERFLOW
+        deficits = np.maximum(errors - reduced, 0)[0 if self.elastic else 1 :]
+        return max(0.0, float(duals[-1]) - float(deficits.sum()) * reach * (1 + 1e-9))
