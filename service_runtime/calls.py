@@ -19,8 +19,6 @@ from service_runtime.service import Handler, Service
 from service_runtime.settings import Settings
 
 REFUSING_THREADS = 4
-MAX_REPLY_SECONDS = 0.5
-"""Work ends a little before the caller's deadline, so that a partial answer, such as wider bounds, still arrives."""
 
 
 class Calls:
@@ -50,8 +48,7 @@ class Calls:
         metadata = dict(context.invocation_metadata())
         identity = request_id(metadata.get("x-request-id"))
         trailers = (("x-request-id", identity),)
-        seconds = context.time_remaining()
-        budget = Budget(min(self._max_seconds, seconds - min(seconds / 10, MAX_REPLY_SECONDS)))
+        budget = Budget(min(self._max_seconds, context.time_remaining()))
         if not (context.add_callback(budget.cancel) and context.is_active()):
             budget.cancel()
         try:

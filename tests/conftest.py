@@ -2,7 +2,6 @@ import os
 import subprocess
 import sys
 from contextlib import ExitStack, closing
-from importlib.util import find_spec
 from pathlib import Path
 
 import pytest
@@ -38,7 +37,7 @@ def addresses():
         yield {
             name: servers.enter_context(running("-m", f"{name}_service")).address
             for name in ("evidence", "coherence")
-            if find_spec(f"{name}_service.__main__")
+            if Path(f"{name}_service/servicer.py").exists()
         }
 
 

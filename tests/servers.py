@@ -27,7 +27,7 @@ class Server:
         self._output = output
         self.listening = wait_for(self._listening)
         self.port = self.listening["ports"][0]
-        self.address = f"127.0.0.1:{self.port}"
+        self.address = f"{self.listening['host']}:{self.port}"
 
     def output(self):
         """All that the process has printed, up to its last whole line."""

@@ -1,0 +1,118 @@
+"""What gRPC and the command line add to the work itself, against the floors that Python sets."""
+
+import itertools
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from pathlib import Path
+
+import grpc
+import numpy as np
+
+from benchmarks.timing import Row, main, race
+from indicant.coherence import bounds
+from indicant.diagnosis import diagnose, load_profile
+from indicant.tables import weigh
+from indicant.transport import Services
+from tests.servers import ROOT, running
+
+ECHO_SERVER = """
+import concurrent.futures, grpc, json
+server = grpc.server(concurrent.futures.ThreadPoolExecutor(8))
+methods = {"Echo": grpc.unary_unary_rpc_method_handler(lambda request, context: request)}
+server.add_generic_rpc_handlers([grpc.method_handlers_generic_handler("Floor", methods)])
+port = server.add_insecure_port("127.0.0.1:0")
+server.start()
+print(json.dumps({"event": "listening", "host": "127.0.0.1", "ports": [port]}), flush=True)
+server.wait_for_termination()
+"""
+
+
+def clauses(seed: int, events: int, statements: int) -> str:
+    """Ranges on random three-event clauses, around their chances under a hidden mixture of worlds."""
+    random = np.random.default_rng(seed)
+    worlds = random.random((20, events)) < 0.5
+    lines = ["events " + ", ".join(f"E{event}" for event in range(events))]
+    for _ in range(statements):
+        chosen, signs = random.choice(events, 3, replace=False), random.random(3) < 0.5
+        chance = (worlds[:, chosen] == signs).any(axis=1).mean()
+        clause = " or ".join(f"{'' if sign else 'not '}E{event}" for event, sign in zip(chosen, signs, strict=True))
+        lines.append(f"P({clause}) in [{max(chance - 0.01, 0):.2f}, {min(chance + 0.01, 1):.2f}]")
+    return "\n".join(lines)
+
+
+def latency_rows():
+    """Every call has other counts or findings than the last. The timings include the client's own work."""
+    random = np.random.default_rng(1)
+    tables = (
+        dict(zip(["tp", "fn", "fp", "tn"], row, strict=True)) for row in random.integers(0, 400, (999, 4)).tolist()
+    )
+    answers = itertools.product(["positive", "negative"], repeat=2)
+    patients = itertools.cycle([{"Test1": first, "Test2": second} for first, second in answers])
+    profile = load_profile(ROOT / "examples/biliary.toml")
+    with (
+        running("-c", ECHO_SERVER) as floor,
+        running("-m", "evidence_service") as evidence,
+        running("-m", "coherence_service") as coherence,
+        grpc.insecure_channel(floor.address, [("grpc.enable_http_proxy", 0)]) as channel,
+        closing(Services(evidence=evidence.address, coherence=coherence.address)) as services,
+    ):
+        echo = channel.unary_unary("/Floor/Echo")
+        bare, table, diagnosis = race(
+            lambda: echo(b"x" * 40),
+            lambda: weigh(services, **next(tables)),
+            lambda: diagnose(services, profile, next(patients), prevalence=round(random.uniform(0.05, 0.9), 3)),
+            repeats=500,
+        )
+    yield Row("One table over gRPC, median", "A bare Python echo call", table, bare, 1 / 4)
+    yield Row("`diagnose` on a loaded profile over gRPC, median", "A bare Python echo call", diagnosis, bare, 1 / 20)
+
+
+def replica_rows():
+    """Each model is new, so no server has it ready."""
+    models = (clauses(seed, events=10, statements=40) for seed in itertools.count())
+
+    def solve(services, batch):
+        with ThreadPoolExecutor(4) as callers:
+            list(callers.map(lambda model: bounds(services, model, ["P(E0 | E1)"], ask_only=True), batch))
+
+    with (
+        running("-m", "coherence_service") as alone,
+        running("-m", "coherence_service") as first,
+        running("-m", "coherence_service") as second,
+        closing(Services(coherence=alone.address)) as one,
+        closing(Services(coherence=f"{first.address},{second.address}")) as two,
+    ):
+        batches = [list(itertools.islice(models, 60)) for _ in range(5)]
+        for_two, for_one = iter(batches), iter(batches)
+        pair, single = race(lambda: solve(two, next(for_two)), lambda: solve(one, next(for_one)))
+    yield Row("60 solver-bound calls on two replicas", "One replica", pair, single, 1.7)
+
+
+def process_rows():
+    def process(*command):
+        return lambda: subprocess.run(command, check=True, stdout=subprocess.DEVNULL, cwd=ROOT)
+
+    command = Path(sys.executable).with_name("indicant")
+    for arguments, library in [
+        (["weigh", "--tp=20", "--fn=130", "--fp=3", "--tn=147", "--prevalence=0.1"], "scipy.special"),
+        (["bounds", "examples/models/asbestosis-exchangeable.prob"], "highspy"),
+    ]:
+        floor = process(sys.executable, "-c", f"import grpc, numpy, {library}")
+        seconds = race(process(command, *arguments), floor, repeats=9)
+        yield Row(
+            f"`indicant {arguments[0]}`, whole process", f"Importing grpc, numpy and {library}", *seconds, 1 / 1.5
+        )
+    helped, started = race(process(command, "--help"), process(sys.executable, "-c", ""), repeats=9)
+    yield Row("`indicant --help`", "Starting Python, plus 150 ms", helped, started + 0.15, 1)
+
+
+def rows():
+    yield from latency_rows()
+    yield from replica_rows()
+    yield from process_rows()
+
+
+if __name__ == "__main__":
+    main(rows)

@@ -1,0 +1,2 @@
+name: indicant
+include: [deploy/compose.yaml]
