@@ -15,7 +15,9 @@ if TYPE_CHECKING:
     from indicant.transport import Services
 
 files_argument = click.argument("files", metavar="FILE...", nargs=-1, required=True)
-seconds_option = click.option("--seconds", type=float, help="The time budget for each model.  [default: 30]")
+seconds_option = click.option(
+    "--seconds", type=float, help="The time budget for each model, within --timeout.  [default: 30]"
+)
 gap_option = click.option(
     "--gap", type=float, help="With comparisons or independence, how close bounds must come.  [default: 0.0001]"
 )

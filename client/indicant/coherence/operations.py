@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Literal, TypeAlias, get_args
 
 from indicant.coherence.verdicts import Assumption, Bounds, Judgement, Restriction
 from indicant.errors import InputError
+from indicant.files.text import read_text
 from indicant.transport import Services
 from indicant_api.coherence.v1 import coherence_pb2 as api
 
@@ -83,22 +84,13 @@ def _text(services: Services, model: Model) -> str:
             raise InputError("model", f"a string is a model's text; to read the file, pass Path({model!r})")
         return _checked_text("model", model)
     if isinstance(model, os.PathLike) and Path(model).suffix.lower() != ".toml":
-        return _read(Path(model))
+        return read_text(model)
     from indicant.diagnosis import Profile, export, load_profile
 
     profile = load_profile(model) if isinstance(model, os.PathLike) else model
     if not isinstance(profile, Profile):
         raise InputError("model", f"must be text, a Path or a profile, but is of type {type(model).__name__}")
     return export(services, profile)
-
-
-def _read(path: Path) -> str:
-    try:
-        return path.read_text(encoding="utf-8-sig")
-    except OSError as error:
-        raise InputError(str(path), f"cannot be read: {error.strerror}") from None
-    except UnicodeDecodeError:
-        raise InputError(str(path), "is not UTF-8 text; save it with the encoding UTF-8") from None
 
 
 def _checked_text(place: str, text: object) -> str:

@@ -1,13 +1,14 @@
 """Why a model got its verdict, and why a bound is where it is."""
 
+import math
 from collections.abc import Iterable, Iterator
-from fractions import Fraction
 from typing import Any, Self
 
 from indicant.display import Block, Paragraph, Table, percent
 from indicant.results import Record
 
 SHOWN_ATOMS = 12
+SHOWN_FACTS = 12
 
 
 class Statement(Record):
@@ -28,6 +29,25 @@ class Stake(Record):
     tickets: str
 
 
+class Clash(Record):
+    """Line `line` limits `term` at `stated`, but the rest of its conflict allows nothing nearer than `implied`."""
+
+    line: int
+    term: str
+    stated: float
+    implied: float
+
+    def __str__(self) -> str:
+        places = max(1, -1 - math.floor(math.log10(abs(self.implied - self.stated))))
+        above = self.implied > self.stated
+        demand, allowance, outwards = ("least", "most", math.floor) if above else ("most", "least", math.ceil)
+        implied = outwards(round(self.implied * 10 ** (places + 2), 3)) / 10**places
+        return (
+            f"{self.term} has to be at {demand} {implied:.12g}%, "
+            f"but line {self.line} says that it is at {allowance} {self.stated * 100:.12g}%."
+        )
+
+
 class Conflict(Record):
     """Statements that cannot all hold. When `minimal`, the rest agree once any one is dropped."""
 
@@ -35,6 +55,7 @@ class Conflict(Record):
     statements: tuple[Statement, ...]
     minimal: bool
     mendable: bool
+    clash: Clash | None
     stakes: tuple[Stake, ...]
 
     @classmethod
@@ -52,6 +73,8 @@ class Conflict(Record):
         else:
             yield Paragraph("These statements cannot all be true. Time ran out while looking for fewer that conflict:")
         yield by_line(self.statements)
+        if self.clash:
+            yield Paragraph(f"{'If the others are true' if len(self.lines) > 1 else 'By logic alone'}, {self.clash}")
         if not self.mendable:
             yield Paragraph("No change to a stated probability can mend this. Correct or remove one of these lines.")
         if self.stakes:
@@ -77,11 +100,11 @@ class Replacement(Record):
 
 
 class Repair(Record):
-    """Wider ranges that end every conflict of a model. No limit moves by more than `widening`."""
+    """Wider ranges that end every conflict of a model. `widening` is the largest amount by which one was widened."""
 
     replacements: tuple[Replacement, ...]
     widening: float
-    rounding_only: bool
+    rounding_only: bool | None
 
     def view(self) -> Iterator[Block]:
         if self.rounding_only:
@@ -89,7 +112,7 @@ class Repair(Record):
                 "Rounding alone can explain this: there are numbers that round to the written ones and agree. "
                 "If they come from counts, write them as fractions, such as 5/13."
             )
-        else:
+        elif self.rounding_only is not None:
             yield Paragraph(
                 "This is more than rounding. Check these numbers against their sources, and whether the sources "
                 "describe the same population."
@@ -101,23 +124,33 @@ class Repair(Record):
         yield by_line(self.replacements)
 
 
+class Tally(Record):
+    """`count` of the exchangeable `events` are true, and each choice of them is equally likely."""
+
+    events: tuple[str, ...]
+    count: int
+
+
 class Atom(Record):
-    """What is true in one possible case, and its exact mass, spread evenly over rearrangements of any `shuffled`."""
+    """What is true in one possible case. `mass` is exact text, and `share` the same as a float."""
 
     holds: tuple[str, ...]
+    tallies: tuple[Tally, ...]
     mass: str
-    shuffled: tuple[str, ...]
+    share: float
 
     def __str__(self) -> str:
-        spread = f" (or as many of {self.shuffled[0]} ... {self.shuffled[-1]}, evenly)" if self.shuffled else ""
-        return (", ".join(self.holds) or "nothing") + spread
+        counted = (f"any {tally.count} of {tally.events[0]} ... {tally.events[-1]}" for tally in self.tallies)
+        facts = [*self.holds, *counted]
+        more = f" and {len(facts) - SHOWN_FACTS} more" if len(facts) > SHOWN_FACTS else ""
+        return (", ".join(facts[:SHOWN_FACTS]) or "none of the events") + more
 
 
 class Layer(Record):
     atoms: tuple[Atom, ...]
 
     def table(self) -> Table:
-        shares = sorted(((float(Fraction(atom.mass)), str(atom)) for atom in self.atoms), reverse=True)
+        shares = sorted(((atom.share, str(atom)) for atom in self.atoms), reverse=True)
         rows = [(percent(share), case) for share, case in shares[:SHOWN_ATOMS]]
         if rest := shares[SHOWN_ATOMS:]:
             rows.append((percent(sum(share for share, _ in rest)), f"{len(rest)} rarer cases, listed in the JSON"))

@@ -16,7 +16,7 @@ MEANINGS = {
     "incoherent": "Incoherent: the statements contradict each other, so no probability follows from them.",
     "consistent": "Consistent: the statements can all be true together. Whether every stated limit can be reached "
     "was not established.",
-    "undecided": "Undecided: time ran out before the statements were shown to agree or conflict. Allow more seconds.",
+    "undecided": "Undecided: time ran out before a verdict was reached. Allow more seconds.",
 }
 WAYS = {
     "enumeration": "listing every possible case",
@@ -81,6 +81,9 @@ class Judgement(Result):
         if self.repair:
             yield Heading("What to do")
             yield from self.repair.view()
+            named = {line for conflict in (first, *self.further_conflicts) for line in conflict.lines}
+            if any(replacement.line not in named for replacement in self.repair.replacements):
+                yield Paragraph("Some of these lines are not named above. Left as they are, they would conflict next.")
         elif first.mendable:
             yield Paragraph("Time ran out before a repair was found. Allow more seconds.")
 
@@ -131,7 +134,7 @@ class Bounds(Judgement):
             yield Paragraph('Nothing was asked. Add a line such as "ask P(H | E)" to the model.')
             return
         if self.verdict == "undecided":
-            yield Paragraph("If they do agree, these bounds hold:")
+            yield Paragraph("If the statements can all be true, these bounds hold:")
         yield Table("lrrl", ("Probability", "At least", "At most", ""), [_row(bound) for bound in self.bounds])
         for bound in self.bounds:
             yield from bound.reasons()
@@ -179,8 +182,11 @@ class Restriction(Judgement):
         if not self.intersection:
             yield Paragraph("These ranges have no value in common, so they suggest no narrower one.")
             return
-        shared = f"These ranges have {percent_range(self.intersection.lower, self.intersection.upper)} in common."
-        if self.suggestion:
+        common = percent_range(self.intersection.lower, self.intersection.upper)
+        shared = f"These ranges have {common} in common."
+        if common == allowed:
+            yield Paragraph("No limit narrows the range, so there is nothing to add.")
+        elif self.suggestion:
             yield Paragraph(
                 f"{shared} The model does not imply that. If you judge it reasonable, you can add this line, "
                 "and no stated limit goes out of reach:"

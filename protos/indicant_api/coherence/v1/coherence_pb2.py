@@ -24,7 +24,7 @@ _sym_db = _symbol_database.Default()
 
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n)indicant_api/coherence/v1/coherence.proto\x12\x19indicant_api.coherence.v1\"a\n\x0c\x43heckRequest\x12\r\n\x05model\x18\x01 \x01(\t\x12\x0f\n\x07\x65xplain\x18\x02 \x01(\x08\x12\x31\n\x06search\x18\x03 \x01(\x0b\x32!.indicant_api.coherence.v1.Search\"H\n\rCheckResponse\x12\x37\n\tjudgement\x18\x01 \x01(\x0b\x32$.indicant_api.coherence.v1.Judgement\"\x85\x02\n\rBoundsRequest\x12\r\n\x05model\x18\x01 \x01(\t\x12\x0b\n\x03\x61sk\x18\x02 \x03(\t\x12\x10\n\x08\x61sk_only\x18\x03 \x01(\x08\x12\x0f\n\x07\x65xplain\x18\x04 \x01(\x08\x12\x31\n\x06search\x18\x05 \x01(\x0b\x32!.indicant_api.coherence.v1.Search\x12\x31\n\x06method\x18\x06 \x01(\x0e\x32!.indicant_api.coherence.v1.Method\x12\x17\n\x0fmark_impossible\x18\x07 \x01(\x08\x12\x36\n\x07without\x18\x08 \x03(\x0e\x32%.indicant_api.coherence.v1.Assumption\"{\n\x0e\x42oundsResponse\x12\x37\n\tjudgement\x18\x01 \x01(\x0b\x32$.indicant_api.coherence.v1.Judgement\x12\x30\n\x06\x62ounds\x18\x02 \x03(\x0b\x32 .indicant_api.coherence.v1.Bound\"b\n\x0fRestrictRequest\x12\r\n\x05model\x18\x01 \x01(\t\x12\r\n\x05query\x18\x02 \x01(\t\x12\x31\n\x06search\x18\x03 \x01(\x0b\x32!.indicant_api.coherence.v1.Search\"\x95\x02\n\x10RestrictResponse\x12\x37\n\tjudgement\x18\x01 \x01(\x0b\x32$.indicant_api.coherence.v1.Judgement\x12\x32\n\x08unpinned\x18\x02 \x01(\x0b\x32 .indicant_api.coherence.v1.Bound\x12\x31\n\x06pinned\x18\x03 \x03(\x0b\x32!.indicant_api.coherence.v1.Pinned\x12\x39\n\x0cintersection\x18\x04 \x01(\x0b\x32#.indicant_api.coherence.v1.Interval\x12\x17\n\nsuggestion\x18\x05 \x01(\tH\x00\x88\x01\x01\x42\r\n\x0b_suggestion\"D\n\x06Search\x12\x14\n\x07seconds\x18\x01 \x01(\x01H\x00\x88\x01\x01\x12\x10\n\x03gap\x18\x02 \x01(\x01H\x01\x88\x01\x01\x42\n\n\x08_secondsB\x06\n\x04_gap\"\xce\x03\n\tJudgement\x12\x33\n\x07verdict\x18\x01 \x01(\x0e\x32\".indicant_api.coherence.v1.Verdict\x12\x35\n\x08\x63onflict\x18\x02 \x01(\x0b\x32#.indicant_api.coherence.v1.Conflict\x12>\n\x11\x66urther_conflicts\x18\x03 \x03(\x0b\x32#.indicant_api.coherence.v1.Conflict\x12\x31\n\x06repair\x18\x04 \x01(\x0b\x32!.indicant_api.coherence.v1.Repair\x12\x37\n\ttightened\x18\x05 \x03(\x0b\x32$.indicant_api.coherence.v1.Tightened\x12\x35\n\x08programs\x18\x06 \x01(\x0b\x32#.indicant_api.coherence.v1.Programs\x12\x36\n\tvariables\x18\x07 \x03(\x0b\x32#.indicant_api.coherence.v1.Variable\x12:\n\x0b\x61ssumptions\x18\x08 \x03(\x0e\x32%.indicant_api.coherence.v1.Assumption\"(\n\x08Variable\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0e\n\x06values\x18\x02 \x03(\t\"\'\n\tStatement\x12\x0c\n\x04line\x18\x01 \x01(\x05\x12\x0c\n\x04text\x18\x02 \x01(\t\"\x99\x01\n\x08\x43onflict\x12\x38\n\nstatements\x18\x01 \x03(\x0b\x32$.indicant_api.coherence.v1.Statement\x12\x0f\n\x07minimal\x18\x02 \x01(\x08\x12\x10\n\x08mendable\x18\x03 \x01(\x08\x12\x30\n\x06stakes\x18\x04 \x03(\x0b\x32 .indicant_api.coherence.v1.Stake\"C\n\x05Stake\x12\x0c\n\x04line\x18\x01 \x01(\x05\x12\x0c\n\x04term\x18\x02 \x01(\t\x12\r\n\x05price\x18\x03 \x01(\t\x12\x0f\n\x07tickets\x18\x04 \x01(\t\"\x81\x01\n\x06Repair\x12<\n\x0creplacements\x18\x01 \x03(\x0b\x32&.indicant_api.coherence.v1.Replacement\x12\x15\n\x08widening\x18\x02 \x01(\x01H\x00\x88\x01\x01\x12\x15\n\rrounding_only\x18\x03 \x01(\x08\x42\x0b\n\t_widening\"6\n\x0bReplacement\x12\x0c\n\x04line\x18\x01 \x01(\x05\x12\x0b\n\x03old\x18\x02 \x01(\t\x12\x0c\n\x04text\x18\x03 \x01(\t\"c\n\tTightened\x12\x0c\n\x04line\x18\x01 \x01(\x05\x12\x0c\n\x04text\x18\x02 \x01(\t\x12\x12\n\x05lower\x18\x03 \x01(\x01H\x00\x88\x01\x01\x12\x12\n\x05upper\x18\x04 \x01(\x01H\x01\x88\x01\x01\x42\x08\n\x06_lowerB\x08\n\x06_upper\"l\n\x08Programs\x12\x41\n\x0erepresentation\x18\x01 \x01(\x0e\x32).indicant_api.coherence.v1.Representation\x12\x0c\n\x04rows\x18\x02 \x01(\x05\x12\x0f\n\x07\x63olumns\x18\x03 \x01(\x05\"\xa7\x02\n\x05\x42ound\x12\r\n\x05query\x18\x01 \x01(\t\x12\r\n\x05label\x18\x02 \x01(\t\x12\x12\n\x05lower\x18\x03 \x01(\x01H\x00\x88\x01\x01\x12\x12\n\x05upper\x18\x04 \x01(\x01H\x01\x88\x01\x01\x12\x10\n\x03gap\x18\x05 \x01(\x01H\x02\x88\x01\x01\x12\x16\n\tviolation\x18\x06 \x01(\x01H\x03\x88\x01\x01\x12\x37\n\x0clower_reason\x18\x07 \x01(\x0b\x32!.indicant_api.coherence.v1.Reason\x12\x37\n\x0cupper_reason\x18\x08 \x01(\x0b\x32!.indicant_api.coherence.v1.Reason\x12\x12\n\nimpossible\x18\t \x01(\x08\x42\x08\n\x06_lowerB\x08\n\x06_upperB\x06\n\x04_gapB\x0c\n\n_violation\"u\n\x06Reason\x12\x38\n\nstatements\x18\x01 \x03(\x0b\x32$.indicant_api.coherence.v1.Statement\x12\x31\n\x07witness\x18\x02 \x03(\x0b\x32 .indicant_api.coherence.v1.Layer\"7\n\x05Layer\x12.\n\x05\x61toms\x18\x01 \x03(\x0b\x32\x1f.indicant_api.coherence.v1.Atom\"5\n\x04\x41tom\x12\r\n\x05holds\x18\x01 \x03(\t\x12\x0c\n\x04mass\x18\x02 \x01(\t\x12\x10\n\x08shuffled\x18\x03 \x03(\t\"_\n\x06Pinned\x12\x0c\n\x04line\x18\x01 \x01(\x05\x12\x0b\n\x03pin\x18\x02 \x01(\t\x12\x12\n\x05lower\x18\x03 \x01(\x01H\x00\x88\x01\x01\x12\x12\n\x05upper\x18\x04 \x01(\x01H\x01\x88\x01\x01\x42\x08\n\x06_lowerB\x08\n\x06_upper\"F\n\x08Interval\x12\x12\n\x05lower\x18\x01 \x01(\x01H\x00\x88\x01\x01\x12\x12\n\x05upper\x18\x02 \x01(\x01H\x01\x88\x01\x01\x42\x08\n\x06_lowerB\x08\n\x06_upper*J\n\x06Method\x12\x16\n\x12METHOD_UNSPECIFIED\x10\x00\x12\x11\n\rMETHOD_GLOBAL\x10\x01\x12\x15\n\x11METHOD_RELAXATION\x10\x02*\x92\x01\n\x07Verdict\x12\x17\n\x13VERDICT_UNSPECIFIED\x10\x00\x12\x14\n\x10VERDICT_COHERENT\x10\x01\x12\x11\n\rVERDICT_LOOSE\x10\x02\x12\x16\n\x12VERDICT_INCOHERENT\x10\x03\x12\x16\n\x12VERDICT_CONSISTENT\x10\x04\x12\x15\n\x11VERDICT_UNDECIDED\x10\x05*\x81\x01\n\nAssumption\x12\x1a\n\x16\x41SSUMPTION_UNSPECIFIED\x10\x00\x12\x1e\n\x1a\x41SSUMPTION_EXCHANGEABILITY\x10\x01\x12\x1a\n\x16\x41SSUMPTION_COMPARISONS\x10\x02\x12\x1b\n\x17\x41SSUMPTION_INDEPENDENCE\x10\x03*\xb1\x01\n\x0eRepresentation\x12\x1e\n\x1aREPRESENTATION_UNSPECIFIED\x10\x00\x12\x1e\n\x1aREPRESENTATION_ENUMERATION\x10\x01\x12\x1e\n\x1aREPRESENTATION_CLIQUE_TREE\x10\x02\x12\x19\n\x15REPRESENTATION_COUNTS\x10\x03\x12$\n REPRESENTATION_COLUMN_GENERATION\x10\x04\x32\xb2\x02\n\x10\x43oherenceService\x12Z\n\x05\x43heck\x12\'.indicant_api.coherence.v1.CheckRequest\x1a(.indicant_api.coherence.v1.CheckResponse\x12]\n\x06\x42ounds\x12(.indicant_api.coherence.v1.BoundsRequest\x1a).indicant_api.coherence.v1.BoundsResponse\x12\x63\n\x08Restrict\x12*.indicant_api.coherence.v1.RestrictRequest\x1a+.indicant_api.coherence.v1.RestrictResponseBD\n\x19indicant_api.coherence.v1P\x01Z%indicant_api/coherence/v1;coherencev1b\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n)indicant_api/coherence/v1/coherence.proto\x12\x19indicant_api.coherence.v1\"a\n\x0c\x43heckRequest\x12\r\n\x05model\x18\x01 \x01(\t\x12\x0f\n\x07\x65xplain\x18\x02 \x01(\x08\x12\x31\n\x06search\x18\x03 \x01(\x0b\x32!.indicant_api.coherence.v1.Search\"H\n\rCheckResponse\x12\x37\n\tjudgement\x18\x01 \x01(\x0b\x32$.indicant_api.coherence.v1.Judgement\"\x85\x02\n\rBoundsRequest\x12\r\n\x05model\x18\x01 \x01(\t\x12\x0b\n\x03\x61sk\x18\x02 \x03(\t\x12\x10\n\x08\x61sk_only\x18\x03 \x01(\x08\x12\x0f\n\x07\x65xplain\x18\x04 \x01(\x08\x12\x31\n\x06search\x18\x05 \x01(\x0b\x32!.indicant_api.coherence.v1.Search\x12\x31\n\x06method\x18\x06 \x01(\x0e\x32!.indicant_api.coherence.v1.Method\x12\x17\n\x0fmark_impossible\x18\x07 \x01(\x08\x12\x36\n\x07without\x18\x08 \x03(\x0e\x32%.indicant_api.coherence.v1.Assumption\"{\n\x0e\x42oundsResponse\x12\x37\n\tjudgement\x18\x01 \x01(\x0b\x32$.indicant_api.coherence.v1.Judgement\x12\x30\n\x06\x62ounds\x18\x02 \x03(\x0b\x32 .indicant_api.coherence.v1.Bound\"b\n\x0fRestrictRequest\x12\r\n\x05model\x18\x01 \x01(\t\x12\r\n\x05query\x18\x02 \x01(\t\x12\x31\n\x06search\x18\x03 \x01(\x0b\x32!.indicant_api.coherence.v1.Search\"\x95\x02\n\x10RestrictResponse\x12\x37\n\tjudgement\x18\x01 \x01(\x0b\x32$.indicant_api.coherence.v1.Judgement\x12\x32\n\x08unpinned\x18\x02 \x01(\x0b\x32 .indicant_api.coherence.v1.Bound\x12\x31\n\x06pinned\x18\x03 \x03(\x0b\x32!.indicant_api.coherence.v1.Pinned\x12\x39\n\x0cintersection\x18\x04 \x01(\x0b\x32#.indicant_api.coherence.v1.Interval\x12\x17\n\nsuggestion\x18\x05 \x01(\tH\x00\x88\x01\x01\x42\r\n\x0b_suggestion\"D\n\x06Search\x12\x14\n\x07seconds\x18\x01 \x01(\x01H\x00\x88\x01\x01\x12\x10\n\x03gap\x18\x02 \x01(\x01H\x01\x88\x01\x01\x42\n\n\x08_secondsB\x06\n\x04_gap\"\xce\x03\n\tJudgement\x12\x33\n\x07verdict\x18\x01 \x01(\x0e\x32\".indicant_api.coherence.v1.Verdict\x12\x35\n\x08\x63onflict\x18\x02 \x01(\x0b\x32#.indicant_api.coherence.v1.Conflict\x12>\n\x11\x66urther_conflicts\x18\x03 \x03(\x0b\x32#.indicant_api.coherence.v1.Conflict\x12\x31\n\x06repair\x18\x04 \x01(\x0b\x32!.indicant_api.coherence.v1.Repair\x12\x37\n\ttightened\x18\x05 \x03(\x0b\x32$.indicant_api.coherence.v1.Tightened\x12\x35\n\x08programs\x18\x06 \x01(\x0b\x32#.indicant_api.coherence.v1.Programs\x12\x36\n\tvariables\x18\x07 \x03(\x0b\x32#.indicant_api.coherence.v1.Variable\x12:\n\x0b\x61ssumptions\x18\x08 \x03(\x0e\x32%.indicant_api.coherence.v1.Assumption\"(\n\x08Variable\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0e\n\x06values\x18\x02 \x03(\t\"\'\n\tStatement\x12\x0c\n\x04line\x18\x01 \x01(\x05\x12\x0c\n\x04text\x18\x02 \x01(\t\"\xca\x01\n\x08\x43onflict\x12\x38\n\nstatements\x18\x01 \x03(\x0b\x32$.indicant_api.coherence.v1.Statement\x12\x0f\n\x07minimal\x18\x02 \x01(\x08\x12\x10\n\x08mendable\x18\x03 \x01(\x08\x12\x30\n\x06stakes\x18\x04 \x03(\x0b\x32 .indicant_api.coherence.v1.Stake\x12/\n\x05\x63lash\x18\x05 \x01(\x0b\x32 .indicant_api.coherence.v1.Clash\"e\n\x05\x43lash\x12\x0c\n\x04line\x18\x01 \x01(\x05\x12\x0c\n\x04term\x18\x02 \x01(\t\x12\x13\n\x06stated\x18\x03 \x01(\x01H\x00\x88\x01\x01\x12\x14\n\x07implied\x18\x04 \x01(\x01H\x01\x88\x01\x01\x42\t\n\x07_statedB\n\n\x08_implied\"C\n\x05Stake\x12\x0c\n\x04line\x18\x01 \x01(\x05\x12\x0c\n\x04term\x18\x02 \x01(\t\x12\r\n\x05price\x18\x03 \x01(\t\x12\x0f\n\x07tickets\x18\x04 \x01(\t\"\x98\x01\n\x06Repair\x12<\n\x0creplacements\x18\x01 \x03(\x0b\x32&.indicant_api.coherence.v1.Replacement\x12\x15\n\x08widening\x18\x02 \x01(\x01H\x00\x88\x01\x01\x12\x1a\n\rrounding_only\x18\x03 \x01(\x08H\x01\x88\x01\x01\x42\x0b\n\t_wideningB\x10\n\x0e_rounding_only\"6\n\x0bReplacement\x12\x0c\n\x04line\x18\x01 \x01(\x05\x12\x0b\n\x03old\x18\x02 \x01(\t\x12\x0c\n\x04text\x18\x03 \x01(\t\"c\n\tTightened\x12\x0c\n\x04line\x18\x01 \x01(\x05\x12\x0c\n\x04text\x18\x02 \x01(\t\x12\x12\n\x05lower\x18\x03 \x01(\x01H\x00\x88\x01\x01\x12\x12\n\x05upper\x18\x04 \x01(\x01H\x01\x88\x01\x01\x42\x08\n\x06_lowerB\x08\n\x06_upper\"l\n\x08Programs\x12\x41\n\x0erepresentation\x18\x01 \x01(\x0e\x32).indicant_api.coherence.v1.Representation\x12\x0c\n\x04rows\x18\x02 \x01(\x05\x12\x0f\n\x07\x63olumns\x18\x03 \x01(\x05\"\xa7\x02\n\x05\x42ound\x12\r\n\x05query\x18\x01 \x01(\t\x12\r\n\x05label\x18\x02 \x01(\t\x12\x12\n\x05lower\x18\x03 \x01(\x01H\x00\x88\x01\x01\x12\x12\n\x05upper\x18\x04 \x01(\x01H\x01\x88\x01\x01\x12\x10\n\x03gap\x18\x05 \x01(\x01H\x02\x88\x01\x01\x12\x16\n\tviolation\x18\x06 \x01(\x01H\x03\x88\x01\x01\x12\x37\n\x0clower_reason\x18\x07 \x01(\x0b\x32!.indicant_api.coherence.v1.Reason\x12\x37\n\x0cupper_reason\x18\x08 \x01(\x0b\x32!.indicant_api.coherence.v1.Reason\x12\x12\n\nimpossible\x18\t \x01(\x08\x42\x08\n\x06_lowerB\x08\n\x06_upperB\x06\n\x04_gapB\x0c\n\n_violation\"u\n\x06Reason\x12\x38\n\nstatements\x18\x01 \x03(\x0b\x32$.indicant_api.coherence.v1.Statement\x12\x31\n\x07witness\x18\x02 \x03(\x0b\x32 .indicant_api.coherence.v1.Layer\"7\n\x05Layer\x12.\n\x05\x61toms\x18\x01 \x03(\x0b\x32\x1f.indicant_api.coherence.v1.Atom\"t\n\x04\x41tom\x12\r\n\x05holds\x18\x01 \x03(\t\x12\x0c\n\x04mass\x18\x02 \x01(\t\x12\x12\n\x05share\x18\x03 \x01(\x01H\x00\x88\x01\x01\x12\x31\n\x07tallies\x18\x04 \x03(\x0b\x32 .indicant_api.coherence.v1.TallyB\x08\n\x06_share\"&\n\x05Tally\x12\x0e\n\x06\x65vents\x18\x01 \x03(\t\x12\r\n\x05\x63ount\x18\x02 \x01(\x05\"_\n\x06Pinned\x12\x0c\n\x04line\x18\x01 \x01(\x05\x12\x0b\n\x03pin\x18\x02 \x01(\t\x12\x12\n\x05lower\x18\x03 \x01(\x01H\x00\x88\x01\x01\x12\x12\n\x05upper\x18\x04 \x01(\x01H\x01\x88\x01\x01\x42\x08\n\x06_lowerB\x08\n\x06_upper\"F\n\x08Interval\x12\x12\n\x05lower\x18\x01 \x01(\x01H\x00\x88\x01\x01\x12\x12\n\x05upper\x18\x02 \x01(\x01H\x01\x88\x01\x01\x42\x08\n\x06_lowerB\x08\n\x06_upper*J\n\x06Method\x12\x16\n\x12METHOD_UNSPECIFIED\x10\x00\x12\x11\n\rMETHOD_GLOBAL\x10\x01\x12\x15\n\x11METHOD_RELAXATION\x10\x02*\x92\x01\n\x07Verdict\x12\x17\n\x13VERDICT_UNSPECIFIED\x10\x00\x12\x14\n\x10VERDICT_COHERENT\x10\x01\x12\x11\n\rVERDICT_LOOSE\x10\x02\x12\x16\n\x12VERDICT_INCOHERENT\x10\x03\x12\x16\n\x12VERDICT_CONSISTENT\x10\x04\x12\x15\n\x11VERDICT_UNDECIDED\x10\x05*\x81\x01\n\nAssumption\x12\x1a\n\x16\x41SSUMPTION_UNSPECIFIED\x10\x00\x12\x1e\n\x1a\x41SSUMPTION_EXCHANGEABILITY\x10\x01\x12\x1a\n\x16\x41SSUMPTION_COMPARISONS\x10\x02\x12\x1b\n\x17\x41SSUMPTION_INDEPENDENCE\x10\x03*\xb1\x01\n\x0eRepresentation\x12\x1e\n\x1aREPRESENTATION_UNSPECIFIED\x10\x00\x12\x1e\n\x1aREPRESENTATION_ENUMERATION\x10\x01\x12\x1e\n\x1aREPRESENTATION_CLIQUE_TREE\x10\x02\x12\x19\n\x15REPRESENTATION_COUNTS\x10\x03\x12$\n REPRESENTATION_COLUMN_GENERATION\x10\x04\x32\xb2\x02\n\x10\x43oherenceService\x12Z\n\x05\x43heck\x12\'.indicant_api.coherence.v1.CheckRequest\x1a(.indicant_api.coherence.v1.CheckResponse\x12]\n\x06\x42ounds\x12(.indicant_api.coherence.v1.BoundsRequest\x1a).indicant_api.coherence.v1.BoundsResponse\x12\x63\n\x08Restrict\x12*.indicant_api.coherence.v1.RestrictRequest\x1a+.indicant_api.coherence.v1.RestrictResponseBD\n\x19indicant_api.coherence.v1P\x01Z%indicant_api/coherence/v1;coherencev1b\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -32,14 +32,14 @@ _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'indicant_api.coherence.v1.c
 if not _descriptor._USE_C_DESCRIPTORS:
   _globals['DESCRIPTOR']._loaded_options = None
   _globals['DESCRIPTOR']._serialized_options = b'\n\031indicant_api.coherence.v1P\001Z%indicant_api/coherence/v1;coherencev1'
-  _globals['_METHOD']._serialized_start=2954
-  _globals['_METHOD']._serialized_end=3028
-  _globals['_VERDICT']._serialized_start=3031
-  _globals['_VERDICT']._serialized_end=3177
-  _globals['_ASSUMPTION']._serialized_start=3180
-  _globals['_ASSUMPTION']._serialized_end=3309
-  _globals['_REPRESENTATION']._serialized_start=3312
-  _globals['_REPRESENTATION']._serialized_end=3489
+  _globals['_METHOD']._serialized_start=3232
+  _globals['_METHOD']._serialized_end=3306
+  _globals['_VERDICT']._serialized_start=3309
+  _globals['_VERDICT']._serialized_end=3455
+  _globals['_ASSUMPTION']._serialized_start=3458
+  _globals['_ASSUMPTION']._serialized_end=3587
+  _globals['_REPRESENTATION']._serialized_start=3590
+  _globals['_REPRESENTATION']._serialized_end=3767
   _globals['_CHECKREQUEST']._serialized_start=72
   _globals['_CHECKREQUEST']._serialized_end=169
   _globals['_CHECKRESPONSE']._serialized_start=171
@@ -61,29 +61,33 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_STATEMENT']._serialized_start=1591
   _globals['_STATEMENT']._serialized_end=1630
   _globals['_CONFLICT']._serialized_start=1633
-  _globals['_CONFLICT']._serialized_end=1786
-  _globals['_STAKE']._serialized_start=1788
-  _globals['_STAKE']._serialized_end=1855
-  _globals['_REPAIR']._serialized_start=1858
-  _globals['_REPAIR']._serialized_end=1987
-  _globals['_REPLACEMENT']._serialized_start=1989
-  _globals['_REPLACEMENT']._serialized_end=2043
-  _globals['_TIGHTENED']._serialized_start=2045
-  _globals['_TIGHTENED']._serialized_end=2144
-  _globals['_PROGRAMS']._serialized_start=2146
-  _globals['_PROGRAMS']._serialized_end=2254
-  _globals['_BOUND']._serialized_start=2257
-  _globals['_BOUND']._serialized_end=2552
-  _globals['_REASON']._serialized_start=2554
-  _globals['_REASON']._serialized_end=2671
-  _globals['_LAYER']._serialized_start=2673
-  _globals['_LAYER']._serialized_end=2728
-  _globals['_ATOM']._serialized_start=2730
-  _globals['_ATOM']._serialized_end=2783
-  _globals['_PINNED']._serialized_start=2785
-  _globals['_PINNED']._serialized_end=2880
-  _globals['_INTERVAL']._serialized_start=2882
-  _globals['_INTERVAL']._serialized_end=2952
-  _globals['_COHERENCESERVICE']._serialized_start=3492
-  _globals['_COHERENCESERVICE']._serialized_end=3798
+  _globals['_CONFLICT']._serialized_end=1835
+  _globals['_CLASH']._serialized_start=1837
+  _globals['_CLASH']._serialized_end=1938
+  _globals['_STAKE']._serialized_start=1940
+  _globals['_STAKE']._serialized_end=2007
+  _globals['_REPAIR']._serialized_start=2010
+  _globals['_REPAIR']._serialized_end=2162
+  _globals['_REPLACEMENT']._serialized_start=2164
+  _globals['_REPLACEMENT']._serialized_end=2218
+  _globals['_TIGHTENED']._serialized_start=2220
+  _globals['_TIGHTENED']._serialized_end=2319
+  _globals['_PROGRAMS']._serialized_start=2321
+  _globals['_PROGRAMS']._serialized_end=2429
+  _globals['_BOUND']._serialized_start=2432
+  _globals['_BOUND']._serialized_end=2727
+  _globals['_REASON']._serialized_start=2729
+  _globals['_REASON']._serialized_end=2846
+  _globals['_LAYER']._serialized_start=2848
+  _globals['_LAYER']._serialized_end=2903
+  _globals['_ATOM']._serialized_start=2905
+  _globals['_ATOM']._serialized_end=3021
+  _globals['_TALLY']._serialized_start=3023
+  _globals['_TALLY']._serialized_end=3061
+  _globals['_PINNED']._serialized_start=3063
+  _globals['_PINNED']._serialized_end=3158
+  _globals['_INTERVAL']._serialized_start=3160
+  _globals['_INTERVAL']._serialized_end=3230
+  _globals['_COHERENCESERVICE']._serialized_start=3770
+  _globals['_COHERENCESERVICE']._serialized_end=4076
 # @@protoc_insertion_point(module_scope)

@@ -58,7 +58,7 @@ class _VerdictEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_Verdict.Value
     VERDICT_INCOHERENT: _Verdict.ValueType  # 3
     """They cannot. This is always proved."""
     VERDICT_CONSISTENT: _Verdict.ValueType  # 4
-    """They can; whether every limit can be reached was not examined."""
+    """They can; whether every limit can be reached was not examined, or not settled in time."""
     VERDICT_UNDECIDED: _Verdict.ValueType  # 5
     """The time ended first. Any bounds given hold if the statements can hold together."""
 
@@ -74,7 +74,7 @@ VERDICT_LOOSE: Verdict.ValueType  # 2
 VERDICT_INCOHERENT: Verdict.ValueType  # 3
 """They cannot. This is always proved."""
 VERDICT_CONSISTENT: Verdict.ValueType  # 4
-"""They can; whether every limit can be reached was not examined."""
+"""They can; whether every limit can be reached was not examined, or not settled in time."""
 VERDICT_UNDECIDED: Verdict.ValueType  # 5
 """The time ended first. Any bounds given hold if the statements can hold together."""
 Global___Verdict: _TypeAlias = Verdict  # noqa: Y015
@@ -180,7 +180,7 @@ class CheckResponse(_message.Message):
     JUDGEMENT_FIELD_NUMBER: _builtins.int
     @_builtins.property
     def judgement(self) -> Global___Judgement:
-        """Never VERDICT_CONSISTENT, unless the time ended between finding the model consistent and examining its limits."""
+        """The verdict and its reasons. It is never VERDICT_CONSISTENT."""
 
     def __init__(
         self,
@@ -372,7 +372,7 @@ class Search(_message.Message):
     SECONDS_FIELD_NUMBER: _builtins.int
     GAP_FIELD_NUMBER: _builtins.int
     seconds: _builtins.float
-    """The time budget. The default is 30, the most 3600. The search also ends shortly before the call's deadline."""
+    """The time budget. The default is 30. The search also ends shortly before the call's deadline."""
     gap: _builtins.float
     """With comparisons or independence, how far a bound may lie outside the attained value. The default is 1e-4."""
     def __init__(
@@ -426,7 +426,7 @@ class Judgement(_message.Message):
 
     @_builtins.property
     def tightened(self) -> _containers.RepeatedCompositeFieldContainer[Global___Tightened]:
-        """For a loose model, the statements whose ranges the others narrow."""
+        """For a loose model, the statements whose ranges the others narrow; if the time ended first, those found by then."""
 
     @_builtins.property
     def programs(self) -> Global___Programs:
@@ -524,6 +524,7 @@ class Conflict(_message.Message):
     MINIMAL_FIELD_NUMBER: _builtins.int
     MENDABLE_FIELD_NUMBER: _builtins.int
     STAKES_FIELD_NUMBER: _builtins.int
+    CLASH_FIELD_NUMBER: _builtins.int
     minimal: _builtins.bool
     """Whether the rest agree once any one is dropped. False only when the time ended first."""
     mendable: _builtins.bool
@@ -536,6 +537,10 @@ class Conflict(_message.Message):
     def stakes(self) -> _containers.RepeatedCompositeFieldContainer[Global___Stake]:
         """With `explain`, for linear statements: bets at the stated prices that together lose unless all are called off."""
 
+    @_builtins.property
+    def clash(self) -> Global___Clash:
+        """The conflict as two numbers; unset where no such pair shows it."""
+
     def __init__(
         self,
         *,
@@ -543,14 +548,56 @@ class Conflict(_message.Message):
         minimal: _builtins.bool = ...,
         mendable: _builtins.bool = ...,
         stakes: _abc.Iterable[Global___Stake] | None = ...,
+        clash: Global___Clash | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["clash", b"clash"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["mendable", b"mendable", "minimal", b"minimal", "stakes", b"stakes", "statements", b"statements"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["clash", b"clash", "mendable", b"mendable", "minimal", b"minimal", "stakes", b"stakes", "statements", b"statements"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___Conflict: _TypeAlias = Conflict  # noqa: Y015
+
+@_typing.final
+class Clash(_message.Message):
+    """What one statement of a conflict allows, against what the rest of the conflict demands."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    LINE_FIELD_NUMBER: _builtins.int
+    TERM_FIELD_NUMBER: _builtins.int
+    STATED_FIELD_NUMBER: _builtins.int
+    IMPLIED_FIELD_NUMBER: _builtins.int
+    line: _builtins.int
+    """The statement's line."""
+    term: _builtins.str
+    """Its probability, as `P(E | C)`."""
+    stated: _builtins.float
+    """The stated limit that cannot be kept."""
+    implied: _builtins.float
+    """The nearest value that the other statements allow. It is above an upper limit, or below a lower one."""
+    def __init__(
+        self,
+        *,
+        line: _builtins.int = ...,
+        term: _builtins.str = ...,
+        stated: _builtins.float | None = ...,
+        implied: _builtins.float | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_implied", b"_implied", "_stated", b"_stated", "implied", b"implied", "stated", b"stated"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_implied", b"_implied", "_stated", b"_stated", "implied", b"implied", "line", b"line", "stated", b"stated", "term", b"term"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__implied: _TypeAlias = _typing.Literal["implied"]  # noqa: Y015
+    _WhichOneofArgType__implied: _TypeAlias = _typing.Literal["_implied", b"_implied"]  # noqa: Y015
+    _WhichOneofReturnType__stated: _TypeAlias = _typing.Literal["stated"]  # noqa: Y015
+    _WhichOneofArgType__stated: _TypeAlias = _typing.Literal["_stated", b"_stated"]  # noqa: Y015
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__implied) -> _WhichOneofReturnType__implied | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__stated) -> _WhichOneofReturnType__stated | None: ...
+
+Global___Clash: _TypeAlias = Clash  # noqa: Y015
 
 @_typing.final
 class Stake(_message.Message):
@@ -596,9 +643,9 @@ class Repair(_message.Message):
     WIDENING_FIELD_NUMBER: _builtins.int
     ROUNDING_ONLY_FIELD_NUMBER: _builtins.int
     widening: _builtins.float
-    """The most by which a limit moved. Overlapping conflicts share the least amount that ends them, rounded up."""
+    """The largest amount used. Overlapping conflicts share the least amount that ends them, rounded up to two digits."""
     rounding_only: _builtins.bool
-    """Whether numbers that round to the written ones would agree."""
+    """Whether numbers that round to the written ones would agree; unset when that was not settled in time."""
     @_builtins.property
     def replacements(self) -> _containers.RepeatedCompositeFieldContainer[Global___Replacement]:
         """The lines to replace."""
@@ -608,14 +655,19 @@ class Repair(_message.Message):
         *,
         replacements: _abc.Iterable[Global___Replacement] | None = ...,
         widening: _builtins.float | None = ...,
-        rounding_only: _builtins.bool = ...,
+        rounding_only: _builtins.bool | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_widening", b"_widening", "widening", b"widening"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_rounding_only", b"_rounding_only", "_widening", b"_widening", "rounding_only", b"rounding_only", "widening", b"widening"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_widening", b"_widening", "replacements", b"replacements", "rounding_only", b"rounding_only", "widening", b"widening"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_rounding_only", b"_rounding_only", "_widening", b"_widening", "replacements", b"replacements", "rounding_only", b"rounding_only", "widening", b"widening"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__rounding_only: _TypeAlias = _typing.Literal["rounding_only"]  # noqa: Y015
+    _WhichOneofArgType__rounding_only: _TypeAlias = _typing.Literal["_rounding_only", b"_rounding_only"]  # noqa: Y015
     _WhichOneofReturnType__widening: _TypeAlias = _typing.Literal["widening"]  # noqa: Y015
     _WhichOneofArgType__widening: _TypeAlias = _typing.Literal["_widening", b"_widening"]  # noqa: Y015
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__rounding_only) -> _WhichOneofReturnType__rounding_only | None: ...
+    @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__widening) -> _WhichOneofReturnType__widening | None: ...
 
 Global___Repair: _TypeAlias = Repair  # noqa: Y015
@@ -858,31 +910,65 @@ class Atom(_message.Message):
 
     HOLDS_FIELD_NUMBER: _builtins.int
     MASS_FIELD_NUMBER: _builtins.int
-    SHUFFLED_FIELD_NUMBER: _builtins.int
+    SHARE_FIELD_NUMBER: _builtins.int
+    TALLIES_FIELD_NUMBER: _builtins.int
     mass: _builtins.str
     """The mass, as an exact decimal or fraction."""
+    share: _builtins.float
+    """The mass, rounded to a double."""
     @_builtins.property
     def holds(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
-        """The events that are true, and each variable's value as `Pain is typical`. All other events are false."""
+        """The events that are true, and each variable's value as `Pain is typical`. Other events are false."""
 
     @_builtins.property
-    def shuffled(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
-        """Exchangeable events over whose rearrangements the mass is spread evenly; usually none."""
+    def tallies(self) -> _containers.RepeatedCompositeFieldContainer[Global___Tally]:
+        """With REPRESENTATION_COUNTS, exchangeable events that `holds` leaves out."""
 
     def __init__(
         self,
         *,
         holds: _abc.Iterable[_builtins.str] | None = ...,
         mass: _builtins.str = ...,
-        shuffled: _abc.Iterable[_builtins.str] | None = ...,
+        share: _builtins.float | None = ...,
+        tallies: _abc.Iterable[Global___Tally] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_share", b"_share", "share", b"share"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_share", b"_share", "holds", b"holds", "mass", b"mass", "share", b"share", "tallies", b"tallies"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__share: _TypeAlias = _typing.Literal["share"]  # noqa: Y015
+    _WhichOneofArgType__share: _TypeAlias = _typing.Literal["_share", b"_share"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__share) -> _WhichOneofReturnType__share | None: ...
+
+Global___Atom: _TypeAlias = Atom  # noqa: Y015
+
+@_typing.final
+class Tally(_message.Message):
+    """So many of some events are true. An atom's mass is spread evenly over all the ways to choose them."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    EVENTS_FIELD_NUMBER: _builtins.int
+    COUNT_FIELD_NUMBER: _builtins.int
+    count: _builtins.int
+    """How many are true."""
+    @_builtins.property
+    def events(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """The events."""
+
+    def __init__(
+        self,
+        *,
+        events: _abc.Iterable[_builtins.str] | None = ...,
+        count: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["holds", b"holds", "mass", b"mass", "shuffled", b"shuffled"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["count", b"count", "events", b"events"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
-Global___Atom: _TypeAlias = Atom  # noqa: Y015
+Global___Tally: _TypeAlias = Tally  # noqa: Y015
 
 @_typing.final
 class Pinned(_message.Message):

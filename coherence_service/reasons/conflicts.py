@@ -1,0 +1,79 @@
+"""Statements that cannot all hold, and the bet that whoever accepts them must lose."""
+
+import math
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
+from fractions import Fraction
+from typing import NamedTuple
+
+from coherence_service.agreeing import ACCURACY, DEFAULT_GAP, AgreeingClass
+from coherence_service.extension import Emptied, Search, extend
+from coherence_service.layers import Refutation, Stake
+from coherence_service.reasons.subsets import assessments_of, fewest
+from coherence_service.statements import Assessment, Statement
+from service_runtime.budget import Budget
+from service_runtime.errors import LimitExceeded, OutOfTime, SolverFailure
+
+
+class Conflict(NamedTuple):
+    """When `minimal`, the rest of the statements agree once any one is dropped."""
+
+    statements: list[Statement]
+    minimal: bool
+
+    @property
+    def lines(self) -> frozenset[int]:
+        return frozenset(statement.source.line for statement in self.statements)
+
+    @property
+    def mendable(self) -> bool:
+        """An assessment widened to [0, 1] is as good as dropped, and that ends a minimal conflict."""
+        return bool(assessments_of(self.statements))
+
+
+def refuted(agreeing: AgreeingClass, assessments: Sequence[Assessment], budget: Budget) -> bool:
+    return isinstance(agreeing.check(budget, assessments), Refutation)
+
+
+def minimal_conflict(incoherent: Sequence[Statement], budget: Budget) -> Conflict:
+    """When time runs out, the smallest incoherent set found by then."""
+    return Conflict(*fewest(incoherent, refuted, budget))
+
+
+class Clash(NamedTuple):
+    """A limit of one assessment, and the nearest value to it that the rest of its conflict allows."""
+
+    assessment: Assessment
+    stated: float
+    implied: float
+
+
+def clash(conflict: Conflict, budget: Budget) -> Clash | None:
+    """The conflict as two numbers, told of its last assessment. None when they are too close to tell apart."""
+    if not (conflict.minimal and conflict.mendable):
+        return None
+    *others, last = assessments_of(conflict.statements)
+    with suppress(Emptied, LimitExceeded, SolverFailure):
+        implied = extend(AgreeingClass(conflict.statements), [last.term], Search(DEFAULT_GAP), budget, others)[
+            last.term
+        ]
+        if last.upper is not None and implied.lower > last.upper * (1 + ACCURACY):
+            return Clash(last, float(last.upper), implied.lower)
+        if last.lower is not None and implied.upper < last.lower * (1 - ACCURACY):
+            return Clash(last, float(last.lower), implied.upper)
+    return None
+
+
+def losing_bet(conflict: Conflict, budget: Budget) -> list[Stake]:
+    """The stakes, as the smallest whole numbers. A conflict with comparisons or independence has none."""
+    agreeing = AgreeingClass(conflict.statements)
+    try:
+        outcome = agreeing.check(budget) if agreeing.linear else None
+        stakes = outcome.stakes(budget) if isinstance(outcome, Refutation) else ()
+    except (OutOfTime, LimitExceeded, SolverFailure):
+        return []
+    amounts = [stake.amount for stake in stakes]
+    unit = Fraction(math.gcd(*(a.numerator for a in amounts)), math.lcm(*(a.denominator for a in amounts)))
+    whole = (replace(stake, amount=stake.amount / unit) for stake in stakes)
+    return sorted(whole, key=lambda stake: stake.assessment.source.line)
