@@ -1,7 +1,7 @@
 """Names, numbers, formulas and assessments as `.prob` text that reads back to the same meaning."""
 
 import json
-from decimal import Context, Inexact
+from decimal import Context, Decimal, Inexact
 from fractions import Fraction
 
 from coherence_service.formulas import FALSE, TRUE, TRUTH, Count, Formula, Is, Not
@@ -16,9 +16,11 @@ def name_text(name: str) -> str:
 
 def number_text(number: Fraction) -> str:
     """A decimal where a short one is exact, and otherwise a ratio."""
+    if number.denominator == 1:
+        return str(Decimal(number.numerator))
     context = Context(prec=40, traps=[])
     decimal = context.divide(number.numerator, number.denominator)
-    return str(number) if context.flags[Inexact] else f"{decimal:g}"
+    return f"{Decimal(number.numerator)}/{Decimal(number.denominator)}" if context.flags[Inexact] else f"{decimal:g}"
 
 
 def formula_text(formula: Formula) -> str:

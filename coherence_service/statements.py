@@ -52,7 +52,7 @@ class Assessment:
 
 @dataclass(frozen=True, slots=True)
 class Inequality:
-    """The sum of `coefficient * P(formula | condition)` is at least 0. Each formula implies the condition.
+    """The sum of `coefficient * P(formula | condition)` is at least 0.
 
     Nobody writes one: they are what comparisons and independence imply.
     """

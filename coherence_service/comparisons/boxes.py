@@ -1,0 +1,66 @@
+"""Ranges for some conditional probabilities, the axes along which the search divides a model."""
+
+from collections.abc import Iterable, Mapping
+from fractions import Fraction
+from typing import NamedTuple
+
+from coherence_service.formulas import TRUE, Formula, all_of, conjuncts, negation
+from coherence_service.notation import formula_text
+from coherence_service.statements import Assessment, Conditional
+
+
+class Range(NamedTuple):
+    lower: Fraction
+    upper: Fraction
+
+    @property
+    def width(self) -> float:
+        return float(self.upper - self.lower)
+
+    def clip(self, value: Fraction) -> Fraction:
+        return min(max(value, self.lower), self.upper)
+
+
+UNKNOWN = Range(Fraction(0), Fraction(1))
+CERTAIN = Range(Fraction(1), Fraction(1))
+
+
+class Box:
+    """Knows each range from both sides, since that of `not E | C` is the mirror of that of `E | C`."""
+
+    def __init__(self, ranges: Mapping[Conditional, Range]) -> None:
+        self._ranges = dict(ranges)
+
+    @classmethod
+    def stated(cls, assessments: Iterable[Assessment]) -> "Box":
+        box = cls({})
+        for assessment in assessments:
+            upper = UNKNOWN.upper if assessment.upper is None else assessment.upper
+            box._narrow(axis_of(assessment.term), Range(assessment.lower or UNKNOWN.lower, upper))
+        return box
+
+    def __getitem__(self, axis: Conditional) -> Range:
+        return CERTAIN if axis.event == TRUE else self._ranges.get(axis, UNKNOWN)
+
+    def __contains__(self, axis: Conditional) -> bool:
+        return axis in self._ranges
+
+    def narrowed(self, axis: Conditional, limits: Range) -> "Box":
+        box = Box(self._ranges)
+        box._narrow(axis, limits)
+        return box
+
+    def _narrow(self, axis: Conditional, limits: Range) -> None:
+        lower, upper = max(self[axis].lower, limits.lower), min(self[axis].upper, limits.upper)
+        self._ranges[axis] = Range(lower, upper)
+        self._ranges[Conditional(negation(axis.event), axis.condition)] = Range(1 - upper, 1 - lower)
+
+
+def axis_of(term: Conditional) -> Conditional:
+    """One spelling for terms that differ only in the order and repetition of their conjuncts."""
+    given = set(conjuncts(term.condition))
+    return Conditional(_in_order(set(conjuncts(term.event)) - given), _in_order(given))
+
+
+def _in_order(parts: set[Formula]) -> Formula:
+    return all_of(*(sorted(parts, key=formula_text) if len(parts) > 1 else parts))

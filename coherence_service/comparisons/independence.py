@@ -1,0 +1,152 @@
+"""Independence as links: given any pattern of the earlier events, each event keeps its marginal probability.
+
+All patterns of k events are 2^k links. Far fewer do when the rest of the model only joins the events with each other,
+by `and`, `or` or a count. It is then enough that each such tally has the probability that the product law gives it:
+putting the product law in place of the one found changes no probability that anybody mentions.
+"""
+
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import product
+
+from coherence_service.comparisons.boxes import axis_of
+from coherence_service.comparisons.links import Link
+from coherence_service.formulas import (
+    FALSE,
+    TRUTH,
+    Count,
+    Formula,
+    Is,
+    Not,
+    Scope,
+    Variable,
+    all_of,
+    conjuncts,
+    negation,
+    substitute,
+)
+from coherence_service.statements import (
+    Assessment,
+    Comparison,
+    Conditional,
+    Constraint,
+    Independence,
+    Statement,
+)
+from service_runtime.errors import LimitExceeded
+
+MAX_ENTANGLED_EVENTS = 10
+MAX_LINKS = 20_000
+
+Step = tuple[Formula, Formula]
+"""An event, and what is known of the events before it."""
+
+
+def all_links(independence: Independence) -> list[Link]:
+    return _links(independence, _all_patterns(independence, independence.events))
+
+
+def needed_links(independence: Independence, others: Iterable[Statement], query: Conditional) -> list[Link]:
+    """Links that give the query the same bounds as `all_links` do."""
+    tallies, entangled = _uses(independence, others, query)
+    tangle = [event for event in independence.events if event.scope & entangled]
+    steps = dict.fromkeys(_all_patterns(independence, tangle))
+    for tally in tallies:
+        for step in _running_counts(tally, entangled):
+            steps[step] = None
+            if len(steps) > MAX_LINKS:
+                raise LimitExceeded(
+                    f"the independence on line {independence.source.line} needs more than {MAX_LINKS:,} products"
+                    " for the ways in which its events are combined"
+                )
+    return _links(independence, steps)
+
+
+def _links(independence: Independence, steps: Iterable[Step]) -> list[Link]:
+    links = []
+    for event, before in steps:
+        margin = axis_of(Conditional(event, independence.condition))
+        left = Conditional(event, all_of(*conjuncts(margin.condition), *conjuncts(before)))
+        links += [Link(independence.source, left, sign, margin, lapsing=True) for sign in (1, -1)]
+    return links
+
+
+def _all_patterns(independence: Independence, events: Sequence[Formula]) -> Iterator[Step]:
+    if len(events) > MAX_ENTANGLED_EVENTS:
+        raise LimitExceeded(
+            f"line {independence.source.line} makes {len(events)} events independent that are also tied to other"
+            f" events, by logic, exchangeability or a shared probability; the limit is {MAX_ENTANGLED_EVENTS}"
+        )
+    for index, event in enumerate(events[1:], 1):
+        # The last pattern follows from the others, but in a box it still tightens them.
+        for pattern in product(*((earlier, negation(earlier)) for earlier in events[:index])):
+            yield event, all_of(*pattern)
+
+
+def _running_counts(tally: Count, entangled: Scope) -> Iterator[Step]:
+    """Each free part's event, after each count of the parts before it that leaves the tally open."""
+    parts = sorted(tally.parts, key=lambda part: not part.scope & entangled)
+    for index, part in enumerate(parts[1:], 1):
+        if part.scope & entangled:
+            continue
+        before, left = tuple(parts[:index]), len(parts) - index
+        for count in range(max(0, tally.least - left), min(index, tally.most) + 1):
+            if count < tally.least or count + left > tally.most:
+                yield _affirmed(part), Count(before, count, count) if 0 < count < index else _alike(before, count)
+
+
+def _alike(parts: Sequence[Formula], count: int) -> Formula:
+    return all_of(*(parts if count else map(negation, parts)))
+
+
+def _uses(independence: Independence, others: Iterable[Statement], query: Conditional) -> tuple[list[Count], Scope]:
+    """The tallies of the events that the model mentions, and the variables that it mentions in any other way."""
+    events = {_affirmed(event) for event in independence.events}
+    scope = Scope().union(*(event.scope for event in events))
+    entangled, seen = set(independence.condition.scope), set[Variable]()
+    for event in independence.events:
+        entangled |= event.scope & seen if isinstance(_affirmed(event), Is) else event.scope
+        seen |= event.scope
+    terms = [query]
+    for other in others:
+        if isinstance(other, Assessment | Comparison):
+            terms += [other.term] if isinstance(other, Assessment) else [other.left, other.right]
+        elif isinstance(other, Constraint):
+            entangled |= other.formula.scope
+        elif other is not independence and _within(independence.condition, other.condition) != FALSE:
+            entangled.update(other.condition.scope, *(event.scope for event in other.events))
+    tallies: dict[Count, None] = {}
+    for formula in dict.fromkeys(f for term in terms for f in (term.condition, all_of(term.condition, term.event))):
+        if formula.scope & scope:
+            rest = _within(independence.condition, formula)
+            if tally := _tally(rest, events):
+                tallies[tally] = None
+            else:
+                entangled |= rest.scope
+    return list(tallies), Scope(entangled)
+
+
+def _within(condition: Formula, formula: Formula) -> Formula:
+    """The formula, simplified for the atoms that meet the condition."""
+    given = set(conjuncts(condition))
+    parts = [part for part in conjuncts(formula) if part not in given]
+    if any(negation(part) in given for part in parts):
+        return FALSE
+    values = {part.variable: part.value for part in given if isinstance(part, Is)}
+    denied = [part.part for part in given if isinstance(part, Not) and isinstance(part.part, Is)]
+    values |= {part.variable: 1 - part.value for part in denied if part.variable.values == TRUTH}
+    return substitute(all_of(*dict.fromkeys(parts)), values)
+
+
+def _tally(formula: Formula, events: set[Formula]) -> Count | None:
+    """The formula or its negation as a count of distinct events or their negations, if it is one."""
+    while isinstance(formula, Not) or (isinstance(formula, Count) and len(formula.parts) == 1):
+        formula = formula.part if isinstance(formula, Not) else formula.parts[0]
+    if isinstance(formula, Is) or formula.is_conjunction:
+        parts = tuple(conjuncts(formula))
+        formula = Count(parts, len(parts), len(parts))
+    distinct = len(formula.scope) == len(formula.parts)
+    return formula if distinct and all(_affirmed(part) in events for part in formula.parts) else None
+
+
+def _affirmed(formula: Formula) -> Formula:
+    return formula.part if isinstance(formula, Not) else formula

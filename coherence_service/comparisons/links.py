@@ -1,0 +1,130 @@
+"""The one nonlinear form, `P(left) >= f(P(right))` or `<=`, and the linear statements that stand in for it.
+
+Write t for `P(A' | B')` on the right and `A | B` for the left. In any layer that holds both conditions,
+`x(A and B) >= f(t) x(B)` and `x(A' and B') = t x(B')`. A range of t makes the first linear. A range of the ratio
+`x(B) / x(B')` as well gives the envelopes of McCormick (1976), whose error falls with the square of the box's size.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from fractions import Fraction
+from functools import cached_property
+from typing import NamedTuple
+
+from coherence_service.comparisons.boxes import Box, Range, axis_of
+from coherence_service.formulas import TRUE, all_of, any_of, conjuncts, negation
+from coherence_service.statements import Comparison, Conditional, Inequality, Source
+
+
+class Line(NamedTuple):
+    intercept: Fraction
+    slope: Fraction
+
+    def at(self, t: Fraction) -> Fraction:
+        return self.intercept + self.slope * t
+
+
+@dataclass(frozen=True)
+class Link:
+    """`sign * (P(left) - f(P(right))) >= 0`, where f multiplies a probability, or its odds, by `factor`.
+
+    A `lapsing` link, as independence makes them, says nothing when its left condition has no mass in its right one.
+    """
+
+    source: Source
+    left: Conditional
+    sign: int
+    right: Conditional
+    factor: Fraction = Fraction(1)
+    odds: bool = False
+    lapsing: bool = False
+
+    def f(self, t: Fraction) -> Fraction:
+        return self.factor * t / (1 + (self.factor - 1) * t) if self.odds else self.factor * t
+
+    def swapped(self) -> "Link":
+        return replace(self, left=self.right, sign=-self.sign, right=self.left, factor=1 / self.factor)
+
+    @cached_property
+    def shares(self) -> tuple[Conditional, Conditional]:
+        """The probabilities of the left and of the right condition, given that one of them holds."""
+        left, right = list(conjuncts(self.left.condition)), list(conjuncts(self.right.condition))
+        common = dict.fromkeys(right).keys() & left
+        own = [all_of(*(part for part in parts if part not in common)) for parts in (left, right)]
+        either = [] if TRUE in own or own[0] == negation(own[1]) else [any_of(*own)]
+        union = all_of(*(part for part in right if part in common), *either)
+        return Conditional(own[0], union), Conditional(own[1], union)
+
+    @cached_property
+    def axes(self) -> tuple[Conditional, ...]:
+        """The probabilities whose ranges decide how well the link is approximated."""
+        left, right = self.shares
+        mirrored = left.event == negation(right.event)
+        return self.right, *(share for share in ([left] if mirrored else self.shares) if share.event != TRUE)
+
+    @cached_property
+    def terms(self) -> tuple[Conditional, ...]:
+        """Each side's event and each side's condition, given that one of the conditions holds."""
+        return tuple(
+            term
+            for share, side in zip(self.shares, (self.left, self.right), strict=True)
+            for term in (Conditional(all_of(*conjuncts(share.event), side.event), share.condition), share)
+        )
+
+    def is_linear(self, box: Box) -> bool:
+        return not box[self.right].width or (len(self.axes) == 1 and not self.odds)
+
+    def limit(self, t: Fraction) -> Inequality:
+        """The left side is beyond f(t)."""
+        if self.lapsing:
+            return self.combined(Fraction(1), -self.f(t))
+        payoffs = ((Fraction(self.sign), self.left.event), (-self.sign * self.f(t), TRUE))
+        return Inequality(self.source, self.left.condition, payoffs)
+
+    def combined(self, *amounts: Fraction) -> Inequality:
+        """A combination of `terms` has the link's sign."""
+        payoffs = ((self.sign * amount, term.event) for amount, term in zip(amounts, self.terms, strict=False) if amount)
+        return Inequality(self.source, self.shares[0].condition, tuple(payoffs))
+
+    def envelope(self, box: Box) -> Iterator[Inequality]:
+        """What the link implies throughout the box."""
+        t, left, right = box[self.right], box[self.shares[0]], box[self.shares[1]]
+        near, far = t[:: self.sign]
+        yield self.limit(near)
+        if near == far or (self.lapsing and self.shares[0] not in box):
+            return
+        for line in self.lines(t):
+            for corner, shares in ((near, (left.lower, right.upper)), (far, (left.upper, right.lower))):
+                if all(shares):
+                    yield self.plane(line, corner, *shares)
+
+    def plane(self, line: Line, t: Fraction, left_share: Fraction, right_share: Fraction) -> Inequality:
+        """The link with a line in place of f, made linear around one value of t and of the shares."""
+        slope = line.slope * left_share / right_share
+        return self.combined(Fraction(1), -line.at(t), -slope, slope * t)
+
+    def lines(self, t: Range) -> list[Line]:
+        """Lines that the left side is beyond whenever it is beyond f, for t in this range."""
+        if not self.odds or t.lower == t.upper:
+            return [self.tangent(t.lower)]
+        if self.sign * (self.factor - 1) < 0:
+            return [self.tangent(point) for point in (t.lower, (t.lower + t.upper) / 2, t.upper)]
+        slope = (self.f(t.upper) - self.f(t.lower)) / (t.upper - t.lower)
+        return [Line(self.f(t.lower) - slope * t.lower, slope)]
+
+    def tangent(self, t: Fraction) -> Line:
+        if not self.odds:
+            return Line(Fraction(0), self.factor)
+        slope = self.factor / (1 + (self.factor - 1) * t) ** 2
+        return Line(self.f(t) - slope * t, slope)
+
+
+SIGNS = {">=": (1,), "<=": (-1,), "=": (1, -1)}
+
+
+def comparison_links(comparison: Comparison, stated: Box) -> list[Link]:
+    """A side that the model fixes goes to the right, where it makes the link linear."""
+    left, right = axis_of(comparison.left), axis_of(comparison.right)
+    odds = comparison.odds and comparison.factor != 1
+    links = [Link(comparison.source, left, sign, right, comparison.factor, odds) for sign in SIGNS[comparison.relation]]
+    return links if stated[left].width else [link.swapped() for link in links]

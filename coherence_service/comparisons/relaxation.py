@@ -1,0 +1,52 @@
+"""The one-shot linear relaxation of Capotorti (2005), (18) to (20), and its measure of violation, (15).
+
+The paper adds an unknown `y = t x` for each atom, held between `l x` and `u x`, where `[l, u]` is the extension of the
+linear statements to the right side t. Only the sums of y over the two conditions matter. Eliminating them leaves two
+rows a link, with the same solutions in x and no new unknowns. For odds, lines that bound f stand in for the factor.
+"""
+
+from collections.abc import Iterator
+from fractions import Fraction
+
+from coherence_service.comparisons.boxes import Box
+from coherence_service.comparisons.links import Link
+from coherence_service.comparisons.programs import Point, Programs, Rows
+from coherence_service.formulas import all_of, negation
+from coherence_service.statements import Inequality
+
+
+def paper_rows(programs: Programs) -> Rows | None:
+    """None if the linear statements turn out to be incoherent."""
+    box = Box({})
+    for axis in dict.fromkeys(link.right for link in programs.links):
+        if (limits := programs.range_of(axis, [])) is None:
+            return None
+        box = box.narrowed(axis, limits)
+    return [*programs.walls(box), *(row for link in programs.links for row in _rows(link, box))]
+
+
+def _rows(link: Link, box: Box) -> Iterator[Inequality]:
+    near, far = box[link.right][:: link.sign]
+    yield link.limit(near)
+    left_event, left, right_event, right = (term.event for term in link.terms)
+    for line in link.lines(box[link.right]):
+        # y has all of the right event's mass, less what the atoms outside the left condition can take.
+        terms = (
+            (Fraction(1), left_event),
+            (-line.intercept, left),
+            (-line.slope, right_event),
+            (-line.slope * near, all_of(left, negation(right))),
+            (line.slope * far, all_of(right, negation(left))),
+        )
+        yield Inequality(link.source, link.shares[0].condition, tuple((link.sign * c, event) for c, event in terms))
+
+
+def violation(programs: Programs, point: Point) -> float:
+    """The most by which a link's cross-multiplied form is negative, with a mass of 1 on its two conditions together."""
+    return max(
+        (
+            point.shortfall(link) * point.values[link.shares[0]] * point.values[link.shares[1]]
+            for link in point.violated(programs.links)
+        ),
+        default=0.0,
+    )
