@@ -6,6 +6,7 @@ import re
 import textwrap
 import unicodedata
 from collections.abc import Iterable, Sequence
+from decimal import ROUND_CEILING, ROUND_FLOOR, ROUND_HALF_EVEN, Context, Decimal
 from typing import NamedTuple
 
 WIDTH = 100
@@ -43,10 +44,14 @@ def percent(probability: float, outwards: int = 0) -> str:
     """
     if probability in (0, 1):
         return f"{probability:.0%}"
-    places = max(1, -1 - math.floor(math.log10(min(probability, 1 - probability))))
-    scaled = round(probability * 10 ** (places + 2), 6)
-    digits = (round, math.ceil, math.floor)[outwards](scaled)
-    return f"{digits / 10**places:.{places}f}%"
+    rounding = (ROUND_HALF_EVEN, ROUND_CEILING, ROUND_FLOOR)[outwards]
+    value = Decimal(f"{100 * probability:.12g}")  # without the last digits' noise, which would round outwards too
+    if probability < 1e-9:
+        return f"{Context(prec=2, rounding=rounding).plus(value):e}%"
+    if probability > 1 - 1e-9:
+        return (">99.9999999%", "100%", "99.9999999%")[outwards]
+    places = max(1, -1 - math.floor(math.log10(min(value, 100 - value) / 100)))
+    return f"{value.quantize(Decimal(10) ** -places, rounding):f}%"
 
 
 def percent_range(lower: float, upper: float) -> str:

@@ -34,5 +34,6 @@ class Commands(click.Group):
 def main() -> None:
     """Weigh diagnostic evidence without assuming that findings are independent.
 
-    Exit status: 0 done; 1 incoherent; 2 bad input; 3 a service was unreachable, or a limit or deadline was hit.
+    Exit status: 0 done; 1 incoherent; 2 bad input; 3 a service was unreachable, or a limit or deadline was hit;
+    4 the scores were written, but some rows have none.
     """

@@ -1,0 +1,3 @@
+from indicant.cli import main
+
+main(prog_name="indicant")
