@@ -22,11 +22,13 @@ _runtime_version.ValidateProtobufRuntimeVersion(
 _sym_db = _symbol_database.Default()
 
 
+from indicant_api.evidence.v1 import comparison_pb2 as indicant__api_dot_evidence_dot_v1_dot_comparison__pb2
 from indicant_api.evidence.v1 import models_pb2 as indicant__api_dot_evidence_dot_v1_dot_models__pb2
 from indicant_api.evidence.v1 import patients_pb2 as indicant__api_dot_evidence_dot_v1_dot_patients__pb2
+from indicant_api.evidence.v1 import tables_pb2 as indicant__api_dot_evidence_dot_v1_dot_tables__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\'indicant_api/evidence/v1/evidence.proto\x12\x18indicant_api.evidence.v1\x1a%indicant_api/evidence/v1/models.proto\x1a\'indicant_api/evidence/v1/patients.proto2\xe1\x03\n\x0f\x45videnceService\x12T\n\x03\x46it\x12$.indicant_api.evidence.v1.FitRequest\x1a%.indicant_api.evidence.v1.FitResponse(\x01\x12\x61\n\x08\x44\x65scribe\x12).indicant_api.evidence.v1.DescribeRequest\x1a*.indicant_api.evidence.v1.DescribeResponse\x12[\n\x06\x41ssess\x12\'.indicant_api.evidence.v1.AssessRequest\x1a(.indicant_api.evidence.v1.AssessResponse\x12X\n\x05Score\x12&.indicant_api.evidence.v1.ScoreRequest\x1a\'.indicant_api.evidence.v1.ScoreResponse\x12^\n\x07\x45nclose\x12(.indicant_api.evidence.v1.EncloseRequest\x1a).indicant_api.evidence.v1.EncloseResponseBA\n\x18indicant_api.evidence.v1P\x01Z#indicant_api/evidence/v1;evidencev1b\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\'indicant_api/evidence/v1/evidence.proto\x12\x18indicant_api.evidence.v1\x1a)indicant_api/evidence/v1/comparison.proto\x1a%indicant_api/evidence/v1/models.proto\x1a\'indicant_api/evidence/v1/patients.proto\x1a%indicant_api/evidence/v1/tables.proto2\xe3\x06\n\x0f\x45videnceService\x12X\n\x05Weigh\x12&.indicant_api.evidence.v1.WeighRequest\x1a\'.indicant_api.evidence.v1.WeighResponse\x12j\n\x0bWeighTables\x12,.indicant_api.evidence.v1.WeighTablesRequest\x1a-.indicant_api.evidence.v1.WeighTablesResponse\x12X\n\x05Trace\x12&.indicant_api.evidence.v1.TraceRequest\x1a\'.indicant_api.evidence.v1.TraceResponse\x12`\n\x07\x43ompare\x12(.indicant_api.evidence.v1.CompareRequest\x1a).indicant_api.evidence.v1.CompareResponse(\x01\x12T\n\x03\x46it\x12$.indicant_api.evidence.v1.FitRequest\x1a%.indicant_api.evidence.v1.FitResponse(\x01\x12\x61\n\x08\x44\x65scribe\x12).indicant_api.evidence.v1.DescribeRequest\x1a*.indicant_api.evidence.v1.DescribeResponse\x12[\n\x06\x41ssess\x12\'.indicant_api.evidence.v1.AssessRequest\x1a(.indicant_api.evidence.v1.AssessResponse\x12X\n\x05Score\x12&.indicant_api.evidence.v1.ScoreRequest\x1a\'.indicant_api.evidence.v1.ScoreResponse\x12^\n\x07\x45nclose\x12(.indicant_api.evidence.v1.EncloseRequest\x1a).indicant_api.evidence.v1.EncloseResponseBA\n\x18indicant_api.evidence.v1P\x01Z#indicant_api/evidence/v1;evidencev1b\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -34,6 +36,6 @@ _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'indicant_api.evidence.v1.ev
 if not _descriptor._USE_C_DESCRIPTORS:
   _globals['DESCRIPTOR']._loaded_options = None
   _globals['DESCRIPTOR']._serialized_options = b'\n\030indicant_api.evidence.v1P\001Z#indicant_api/evidence/v1;evidencev1'
-  _globals['_EVIDENCESERVICE']._serialized_start=150
-  _globals['_EVIDENCESERVICE']._serialized_end=631
+  _globals['_EVIDENCESERVICE']._serialized_start=232
+  _globals['_EVIDENCESERVICE']._serialized_end=1099
 # @@protoc_insertion_point(module_scope)

@@ -3,8 +3,10 @@
 import grpc
 import warnings
 
+from indicant_api.evidence.v1 import comparison_pb2 as indicant__api_dot_evidence_dot_v1_dot_comparison__pb2
 from indicant_api.evidence.v1 import models_pb2 as indicant__api_dot_evidence_dot_v1_dot_models__pb2
 from indicant_api.evidence.v1 import patients_pb2 as indicant__api_dot_evidence_dot_v1_dot_patients__pb2
+from indicant_api.evidence.v1 import tables_pb2 as indicant__api_dot_evidence_dot_v1_dot_tables__pb2
 
 GRPC_GENERATED_VERSION = '1.86.1'
 GRPC_VERSION = grpc.__version__
@@ -36,6 +38,26 @@ class EvidenceServiceStub:
         Args:
             channel: A grpc.Channel.
         """
+        self.Weigh = channel.unary_unary(
+                '/indicant_api.evidence.v1.EvidenceService/Weigh',
+                request_serializer=indicant__api_dot_evidence_dot_v1_dot_tables__pb2.WeighRequest.SerializeToString,
+                response_deserializer=indicant__api_dot_evidence_dot_v1_dot_tables__pb2.WeighResponse.FromString,
+                _registered_method=True)
+        self.WeighTables = channel.unary_unary(
+                '/indicant_api.evidence.v1.EvidenceService/WeighTables',
+                request_serializer=indicant__api_dot_evidence_dot_v1_dot_tables__pb2.WeighTablesRequest.SerializeToString,
+                response_deserializer=indicant__api_dot_evidence_dot_v1_dot_tables__pb2.WeighTablesResponse.FromString,
+                _registered_method=True)
+        self.Trace = channel.unary_unary(
+                '/indicant_api.evidence.v1.EvidenceService/Trace',
+                request_serializer=indicant__api_dot_evidence_dot_v1_dot_tables__pb2.TraceRequest.SerializeToString,
+                response_deserializer=indicant__api_dot_evidence_dot_v1_dot_tables__pb2.TraceResponse.FromString,
+                _registered_method=True)
+        self.Compare = channel.stream_unary(
+                '/indicant_api.evidence.v1.EvidenceService/Compare',
+                request_serializer=indicant__api_dot_evidence_dot_v1_dot_comparison__pb2.CompareRequest.SerializeToString,
+                response_deserializer=indicant__api_dot_evidence_dot_v1_dot_comparison__pb2.CompareResponse.FromString,
+                _registered_method=True)
         self.Fit = channel.stream_unary(
                 '/indicant_api.evidence.v1.EvidenceService/Fit',
                 request_serializer=indicant__api_dot_evidence_dot_v1_dot_models__pb2.FitRequest.SerializeToString,
@@ -66,6 +88,34 @@ class EvidenceServiceStub:
 class EvidenceServiceServicer:
     """Weights of evidence from counts and records, after Pereira and Pericchi (1990). The service holds no state.
     """
+
+    def Weigh(self, request, context):
+        """Weighs one yes/no question from its table of counts.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def WeighTables(self, request, context):
+        """Weighs a chunk of tables.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def Trace(self, request, context):
+        """Gives the curves and densities that figures of one table need.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def Compare(self, request_iterator, context):
+        """Ranks the questions of a stream of records, and says how surely one beats another.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
 
     def Fit(self, request_iterator, context):
         """Fits a model to a stream of records.
@@ -105,6 +155,26 @@ class EvidenceServiceServicer:
 
 def add_EvidenceServiceServicer_to_server(servicer, server):
     rpc_method_handlers = {
+            'Weigh': grpc.unary_unary_rpc_method_handler(
+                    servicer.Weigh,
+                    request_deserializer=indicant__api_dot_evidence_dot_v1_dot_tables__pb2.WeighRequest.FromString,
+                    response_serializer=indicant__api_dot_evidence_dot_v1_dot_tables__pb2.WeighResponse.SerializeToString,
+            ),
+            'WeighTables': grpc.unary_unary_rpc_method_handler(
+                    servicer.WeighTables,
+                    request_deserializer=indicant__api_dot_evidence_dot_v1_dot_tables__pb2.WeighTablesRequest.FromString,
+                    response_serializer=indicant__api_dot_evidence_dot_v1_dot_tables__pb2.WeighTablesResponse.SerializeToString,
+            ),
+            'Trace': grpc.unary_unary_rpc_method_handler(
+                    servicer.Trace,
+                    request_deserializer=indicant__api_dot_evidence_dot_v1_dot_tables__pb2.TraceRequest.FromString,
+                    response_serializer=indicant__api_dot_evidence_dot_v1_dot_tables__pb2.TraceResponse.SerializeToString,
+            ),
+            'Compare': grpc.stream_unary_rpc_method_handler(
+                    servicer.Compare,
+                    request_deserializer=indicant__api_dot_evidence_dot_v1_dot_comparison__pb2.CompareRequest.FromString,
+                    response_serializer=indicant__api_dot_evidence_dot_v1_dot_comparison__pb2.CompareResponse.SerializeToString,
+            ),
             'Fit': grpc.stream_unary_rpc_method_handler(
                     servicer.Fit,
                     request_deserializer=indicant__api_dot_evidence_dot_v1_dot_models__pb2.FitRequest.FromString,
@@ -141,6 +211,114 @@ def add_EvidenceServiceServicer_to_server(servicer, server):
 class EvidenceService:
     """Weights of evidence from counts and records, after Pereira and Pericchi (1990). The service holds no state.
     """
+
+    @staticmethod
+    def Weigh(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/indicant_api.evidence.v1.EvidenceService/Weigh',
+            indicant__api_dot_evidence_dot_v1_dot_tables__pb2.WeighRequest.SerializeToString,
+            indicant__api_dot_evidence_dot_v1_dot_tables__pb2.WeighResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def WeighTables(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/indicant_api.evidence.v1.EvidenceService/WeighTables',
+            indicant__api_dot_evidence_dot_v1_dot_tables__pb2.WeighTablesRequest.SerializeToString,
+            indicant__api_dot_evidence_dot_v1_dot_tables__pb2.WeighTablesResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def Trace(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/indicant_api.evidence.v1.EvidenceService/Trace',
+            indicant__api_dot_evidence_dot_v1_dot_tables__pb2.TraceRequest.SerializeToString,
+            indicant__api_dot_evidence_dot_v1_dot_tables__pb2.TraceResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def Compare(request_iterator,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.stream_unary(
+            request_iterator,
+            target,
+            '/indicant_api.evidence.v1.EvidenceService/Compare',
+            indicant__api_dot_evidence_dot_v1_dot_comparison__pb2.CompareRequest.SerializeToString,
+            indicant__api_dot_evidence_dot_v1_dot_comparison__pb2.CompareResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
 
     @staticmethod
     def Fit(request_iterator,

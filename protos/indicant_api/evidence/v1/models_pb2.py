@@ -25,7 +25,7 @@ _sym_db = _symbol_database.Default()
 from indicant_api.evidence.v1 import quantities_pb2 as indicant__api_dot_evidence_dot_v1_dot_quantities__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n%indicant_api/evidence/v1/models.proto\x12\x18indicant_api.evidence.v1\x1a)indicant_api/evidence/v1/quantities.proto\"H\n\x08Question\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0f\n\x07\x61nswers\x18\x02 \x03(\t\x12\x0c\n\x04\x63uts\x18\x03 \x03(\x01\x12\x0f\n\x07missing\x18\x04 \x03(\t\";\n\x06States\x12\x0e\n\x06\x63olumn\x18\x01 \x01(\t\x12\x10\n\x08\x64iseased\x18\x02 \x03(\t\x12\x0f\n\x07healthy\x18\x03 \x03(\t\"\xf8\x01\n\x06\x44\x65sign\x12\x35\n\tquestions\x18\x01 \x03(\x0b\x32\".indicant_api.evidence.v1.Question\x12\x30\n\x06states\x18\x02 \x01(\x0b\x32 .indicant_api.evidence.v1.States\x12\x38\n\ndependence\x18\x03 \x01(\x0e\x32$.indicant_api.evidence.v1.Dependence\x12\x12\n\x05prior\x18\x04 \x01(\x01H\x00\x88\x01\x01\x12\x17\n\x0fskip_unlabelled\x18\x05 \x01(\x08\x12\x14\n\x0c\x65\x61\x63h_disease\x18\x06 \x01(\x08\x42\x08\n\x06_prior\":\n\x07Records\x12\x0f\n\x07\x61nswers\x18\x01 \x03(\x0c\x12\x0e\n\x06states\x18\x02 \x01(\x0c\x12\x0e\n\x06\x63ounts\x18\x03 \x01(\x0c\"9\n\x05Tally\x12\r\n\x05given\x18\x01 \x03(\t\x12\x10\n\x08\x64iseased\x18\x02 \x03(\r\x12\x0f\n\x07healthy\x18\x03 \x03(\r\"\xa4\x01\n\x06\x46\x61\x63tor\x12\x10\n\x08question\x18\x01 \x01(\t\x12/\n\x06margin\x18\x02 \x01(\x0b\x32\x1f.indicant_api.evidence.v1.Tally\x12\x31\n\x08\x63ontexts\x18\x03 \x03(\x0b\x32\x1f.indicant_api.evidence.v1.Tally\x12\x16\n\tshrinkage\x18\x04 \x01(\x01H\x00\x88\x01\x01\x42\x0c\n\n_shrinkage\"\x80\x01\n\x08\x43ontrast\x12\x10\n\x08\x64iseased\x18\x01 \x01(\r\x12\x0f\n\x07healthy\x18\x02 \x01(\r\x12\x31\n\x07\x66\x61\x63tors\x18\x03 \x03(\x0b\x32 .indicant_api.evidence.v1.Factor\x12\x13\n\x06misfit\x18\x04 \x01(\x01H\x00\x88\x01\x01\x42\t\n\x07_misfit\"\xbd\x02\n\x05Model\x12\x16\n\x0e\x66ormat_version\x18\x01 \x01(\r\x12\x35\n\tquestions\x18\x02 \x03(\x0b\x32\".indicant_api.evidence.v1.Question\x12\x30\n\x06states\x18\x03 \x01(\x0b\x32 .indicant_api.evidence.v1.States\x12\x38\n\ndependence\x18\x04 \x01(\x0e\x32$.indicant_api.evidence.v1.Dependence\x12\r\n\x05prior\x18\x05 \x01(\x01\x12\x34\n\x08\x63ontrast\x18\x06 \x01(\x0b\x32\".indicant_api.evidence.v1.Contrast\x12\x34\n\x08\x64iseases\x18\x07 \x03(\x0b\x32\".indicant_api.evidence.v1.Contrast\"\x93\x02\n\x07Pattern\x12?\n\x07\x61nswers\x18\x01 \x03(\x0b\x32..indicant_api.evidence.v1.Pattern.AnswersEntry\x12\x33\n\x06weight\x18\x02 \x01(\x0b\x32#.indicant_api.evidence.v1.Posterior\x12?\n\x12independent_weight\x18\x03 \x01(\x0b\x32#.indicant_api.evidence.v1.Posterior\x12\x10\n\x08\x64iseased\x18\x04 \x01(\x01\x12\x0f\n\x07healthy\x18\x05 \x01(\x01\x1a.\n\x0c\x41nswersEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\"w\n\rAnswerSummary\x12\x0e\n\x06\x61nswer\x18\x01 \x01(\t\x12\x10\n\x08\x64iseased\x18\x02 \x01(\x01\x12\x0f\n\x07healthy\x18\x03 \x01(\x01\x12\x33\n\x06weight\x18\x04 \x01(\x0b\x32#.indicant_api.evidence.v1.Posterior\"\xce\x01\n\x0fQuestionSummary\x12\x10\n\x08question\x18\x01 \x01(\t\x12\x38\n\x07\x61nswers\x18\x02 \x03(\x0b\x32\'.indicant_api.evidence.v1.AnswerSummary\x12;\n\x0e\x64iagnosability\x18\x03 \x01(\x0b\x32#.indicant_api.evidence.v1.Posterior\x12\x0f\n\x07\x63ontext\x18\x04 \x03(\t\x12\x11\n\tshrinkage\x18\x05 \x01(\x01\x12\x0e\n\x06unused\x18\x06 \x01(\x01\"\xde\x03\n\x07Summary\x12\x38\n\ndependence\x18\x01 \x01(\x0e\x32$.indicant_api.evidence.v1.Dependence\x12\x10\n\x08\x64iseased\x18\x02 \x01(\x01\x12\x0f\n\x07healthy\x18\x03 \x01(\x01\x12;\n\x0e\x64iagnosability\x18\x04 \x01(\x0b\x32#.indicant_api.evidence.v1.Posterior\x12\x32\n\x05\x61lpha\x18\x05 \x01(\x0b\x32#.indicant_api.evidence.v1.Posterior\x12\x38\n\x0b\x61lpha_prime\x18\x06 \x01(\x0b\x32#.indicant_api.evidence.v1.Posterior\x12G\n\x1aindependent_diagnosability\x18\x07 \x01(\x0b\x32#.indicant_api.evidence.v1.Posterior\x12\x33\n\x08patterns\x18\x08 \x03(\x0b\x32!.indicant_api.evidence.v1.Pattern\x12<\n\tquestions\x18\t \x03(\x0b\x32).indicant_api.evidence.v1.QuestionSummary\x12\x0f\n\x07remarks\x18\n \x03(\t\"\x90\x01\n\nFitRequest\x12\x30\n\x06\x64\x65sign\x18\x01 \x01(\x0b\x32 .indicant_api.evidence.v1.Design\x12\x32\n\x07records\x18\x02 \x01(\x0b\x32!.indicant_api.evidence.v1.Records\x12\x12\n\x05level\x18\x03 \x01(\x01H\x00\x88\x01\x01\x42\x08\n\x06_level\"q\n\x0b\x46itResponse\x12.\n\x05model\x18\x01 \x01(\x0b\x32\x1f.indicant_api.evidence.v1.Model\x12\x32\n\x07summary\x18\x02 \x01(\x0b\x32!.indicant_api.evidence.v1.Summary\"_\n\x0f\x44\x65scribeRequest\x12.\n\x05model\x18\x01 \x01(\x0b\x32\x1f.indicant_api.evidence.v1.Model\x12\x12\n\x05level\x18\x02 \x01(\x01H\x00\x88\x01\x01\x42\x08\n\x06_level\"F\n\x10\x44\x65scribeResponse\x12\x32\n\x07summary\x18\x01 \x01(\x0b\x32!.indicant_api.evidence.v1.Summary*j\n\nDependence\x12\x1a\n\x16\x44\x45PENDENCE_UNSPECIFIED\x10\x00\x12\x13\n\x0f\x44\x45PENDENCE_FULL\x10\x01\x12\x13\n\x0f\x44\x45PENDENCE_NONE\x10\x02\x12\x16\n\x12\x44\x45PENDENCE_LEARNED\x10\x03\x42\x41\n\x18indicant_api.evidence.v1P\x01Z#indicant_api/evidence/v1;evidencev1b\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n%indicant_api/evidence/v1/models.proto\x12\x18indicant_api.evidence.v1\x1a)indicant_api/evidence/v1/quantities.proto\"H\n\x08Question\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0f\n\x07\x61nswers\x18\x02 \x03(\t\x12\x0c\n\x04\x63uts\x18\x03 \x03(\x01\x12\x0f\n\x07missing\x18\x04 \x03(\t\";\n\x06States\x12\x0e\n\x06\x63olumn\x18\x01 \x01(\t\x12\x10\n\x08\x64iseased\x18\x02 \x03(\t\x12\x0f\n\x07healthy\x18\x03 \x03(\t\"\xf8\x01\n\x06\x44\x65sign\x12\x35\n\tquestions\x18\x01 \x03(\x0b\x32\".indicant_api.evidence.v1.Question\x12\x30\n\x06states\x18\x02 \x01(\x0b\x32 .indicant_api.evidence.v1.States\x12\x38\n\ndependence\x18\x03 \x01(\x0e\x32$.indicant_api.evidence.v1.Dependence\x12\x12\n\x05prior\x18\x04 \x01(\x01H\x00\x88\x01\x01\x12\x17\n\x0fskip_unlabelled\x18\x05 \x01(\x08\x12\x14\n\x0c\x65\x61\x63h_disease\x18\x06 \x01(\x08\x42\x08\n\x06_prior\":\n\x07Records\x12\x0f\n\x07\x61nswers\x18\x01 \x03(\x0c\x12\x0e\n\x06states\x18\x02 \x01(\x0c\x12\x0e\n\x06\x63ounts\x18\x03 \x01(\x0c\"9\n\x05Tally\x12\r\n\x05given\x18\x01 \x03(\t\x12\x10\n\x08\x64iseased\x18\x02 \x03(\r\x12\x0f\n\x07healthy\x18\x03 \x03(\r\"\xda\x01\n\x06\x46\x61\x63tor\x12\x10\n\x08question\x18\x01 \x01(\t\x12/\n\x06margin\x18\x02 \x01(\x0b\x32\x1f.indicant_api.evidence.v1.Tally\x12\x31\n\x08\x63ontexts\x18\x03 \x03(\x0b\x32\x1f.indicant_api.evidence.v1.Tally\x12\x16\n\tshrinkage\x18\x04 \x01(\x01H\x00\x88\x01\x01\x12\x1e\n\x11\x63ontext_shrinkage\x18\x05 \x01(\x01H\x01\x88\x01\x01\x42\x0c\n\n_shrinkageB\x14\n\x12_context_shrinkage\"\x80\x01\n\x08\x43ontrast\x12\x10\n\x08\x64iseased\x18\x01 \x01(\r\x12\x0f\n\x07healthy\x18\x02 \x01(\r\x12\x31\n\x07\x66\x61\x63tors\x18\x03 \x03(\x0b\x32 .indicant_api.evidence.v1.Factor\x12\x13\n\x06misfit\x18\x04 \x01(\x01H\x00\x88\x01\x01\x42\t\n\x07_misfit\"\xbd\x02\n\x05Model\x12\x16\n\x0e\x66ormat_version\x18\x01 \x01(\r\x12\x35\n\tquestions\x18\x02 \x03(\x0b\x32\".indicant_api.evidence.v1.Question\x12\x30\n\x06states\x18\x03 \x01(\x0b\x32 .indicant_api.evidence.v1.States\x12\x38\n\ndependence\x18\x04 \x01(\x0e\x32$.indicant_api.evidence.v1.Dependence\x12\r\n\x05prior\x18\x05 \x01(\x01\x12\x34\n\x08\x63ontrast\x18\x06 \x01(\x0b\x32\".indicant_api.evidence.v1.Contrast\x12\x34\n\x08\x64iseases\x18\x07 \x03(\x0b\x32\".indicant_api.evidence.v1.Contrast\"\x93\x02\n\x07Pattern\x12?\n\x07\x61nswers\x18\x01 \x03(\x0b\x32..indicant_api.evidence.v1.Pattern.AnswersEntry\x12\x33\n\x06weight\x18\x02 \x01(\x0b\x32#.indicant_api.evidence.v1.Posterior\x12?\n\x12independent_weight\x18\x03 \x01(\x0b\x32#.indicant_api.evidence.v1.Posterior\x12\x10\n\x08\x64iseased\x18\x04 \x01(\x01\x12\x0f\n\x07healthy\x18\x05 \x01(\x01\x1a.\n\x0c\x41nswersEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\"w\n\rAnswerSummary\x12\x0e\n\x06\x61nswer\x18\x01 \x01(\t\x12\x10\n\x08\x64iseased\x18\x02 \x01(\x01\x12\x0f\n\x07healthy\x18\x03 \x01(\x01\x12\x33\n\x06weight\x18\x04 \x01(\x0b\x32#.indicant_api.evidence.v1.Posterior\"\xce\x01\n\x0fQuestionSummary\x12\x10\n\x08question\x18\x01 \x01(\t\x12\x38\n\x07\x61nswers\x18\x02 \x03(\x0b\x32\'.indicant_api.evidence.v1.AnswerSummary\x12;\n\x0e\x64iagnosability\x18\x03 \x01(\x0b\x32#.indicant_api.evidence.v1.Posterior\x12\x0f\n\x07\x63ontext\x18\x04 \x03(\t\x12\x11\n\tshrinkage\x18\x05 \x01(\x01\x12\x0e\n\x06unused\x18\x06 \x01(\x01\"\xde\x03\n\x07Summary\x12\x38\n\ndependence\x18\x01 \x01(\x0e\x32$.indicant_api.evidence.v1.Dependence\x12\x10\n\x08\x64iseased\x18\x02 \x01(\x01\x12\x0f\n\x07healthy\x18\x03 \x01(\x01\x12;\n\x0e\x64iagnosability\x18\x04 \x01(\x0b\x32#.indicant_api.evidence.v1.Posterior\x12\x32\n\x05\x61lpha\x18\x05 \x01(\x0b\x32#.indicant_api.evidence.v1.Posterior\x12\x38\n\x0b\x61lpha_prime\x18\x06 \x01(\x0b\x32#.indicant_api.evidence.v1.Posterior\x12G\n\x1aindependent_diagnosability\x18\x07 \x01(\x0b\x32#.indicant_api.evidence.v1.Posterior\x12\x33\n\x08patterns\x18\x08 \x03(\x0b\x32!.indicant_api.evidence.v1.Pattern\x12<\n\tquestions\x18\t \x03(\x0b\x32).indicant_api.evidence.v1.QuestionSummary\x12\x0f\n\x07remarks\x18\n \x03(\t\"\x90\x01\n\nFitRequest\x12\x30\n\x06\x64\x65sign\x18\x01 \x01(\x0b\x32 .indicant_api.evidence.v1.Design\x12\x32\n\x07records\x18\x02 \x01(\x0b\x32!.indicant_api.evidence.v1.Records\x12\x12\n\x05level\x18\x03 \x01(\x01H\x00\x88\x01\x01\x42\x08\n\x06_level\"q\n\x0b\x46itResponse\x12.\n\x05model\x18\x01 \x01(\x0b\x32\x1f.indicant_api.evidence.v1.Model\x12\x32\n\x07summary\x18\x02 \x01(\x0b\x32!.indicant_api.evidence.v1.Summary\"_\n\x0f\x44\x65scribeRequest\x12.\n\x05model\x18\x01 \x01(\x0b\x32\x1f.indicant_api.evidence.v1.Model\x12\x12\n\x05level\x18\x02 \x01(\x01H\x00\x88\x01\x01\x42\x08\n\x06_level\"F\n\x10\x44\x65scribeResponse\x12\x32\n\x07summary\x18\x01 \x01(\x0b\x32!.indicant_api.evidence.v1.Summary*j\n\nDependence\x12\x1a\n\x16\x44\x45PENDENCE_UNSPECIFIED\x10\x00\x12\x13\n\x0f\x44\x45PENDENCE_FULL\x10\x01\x12\x13\n\x0f\x44\x45PENDENCE_NONE\x10\x02\x12\x16\n\x12\x44\x45PENDENCE_LEARNED\x10\x03\x42\x41\n\x18indicant_api.evidence.v1P\x01Z#indicant_api/evidence/v1;evidencev1b\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -35,8 +35,8 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['DESCRIPTOR']._serialized_options = b'\n\030indicant_api.evidence.v1P\001Z#indicant_api/evidence/v1;evidencev1'
   _globals['_PATTERN_ANSWERSENTRY']._loaded_options = None
   _globals['_PATTERN_ANSWERSENTRY']._serialized_options = b'8\001'
-  _globals['_DEPENDENCE']._serialized_start=2753
-  _globals['_DEPENDENCE']._serialized_end=2859
+  _globals['_DEPENDENCE']._serialized_start=2807
+  _globals['_DEPENDENCE']._serialized_end=2913
   _globals['_QUESTION']._serialized_start=110
   _globals['_QUESTION']._serialized_end=182
   _globals['_STATES']._serialized_start=184
@@ -48,27 +48,27 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_TALLY']._serialized_start=556
   _globals['_TALLY']._serialized_end=613
   _globals['_FACTOR']._serialized_start=616
-  _globals['_FACTOR']._serialized_end=780
-  _globals['_CONTRAST']._serialized_start=783
-  _globals['_CONTRAST']._serialized_end=911
-  _globals['_MODEL']._serialized_start=914
-  _globals['_MODEL']._serialized_end=1231
-  _globals['_PATTERN']._serialized_start=1234
-  _globals['_PATTERN']._serialized_end=1509
-  _globals['_PATTERN_ANSWERSENTRY']._serialized_start=1463
-  _globals['_PATTERN_ANSWERSENTRY']._serialized_end=1509
-  _globals['_ANSWERSUMMARY']._serialized_start=1511
-  _globals['_ANSWERSUMMARY']._serialized_end=1630
-  _globals['_QUESTIONSUMMARY']._serialized_start=1633
-  _globals['_QUESTIONSUMMARY']._serialized_end=1839
-  _globals['_SUMMARY']._serialized_start=1842
-  _globals['_SUMMARY']._serialized_end=2320
-  _globals['_FITREQUEST']._serialized_start=2323
-  _globals['_FITREQUEST']._serialized_end=2467
-  _globals['_FITRESPONSE']._serialized_start=2469
-  _globals['_FITRESPONSE']._serialized_end=2582
-  _globals['_DESCRIBEREQUEST']._serialized_start=2584
-  _globals['_DESCRIBEREQUEST']._serialized_end=2679
-  _globals['_DESCRIBERESPONSE']._serialized_start=2681
-  _globals['_DESCRIBERESPONSE']._serialized_end=2751
+  _globals['_FACTOR']._serialized_end=834
+  _globals['_CONTRAST']._serialized_start=837
+  _globals['_CONTRAST']._serialized_end=965
+  _globals['_MODEL']._serialized_start=968
+  _globals['_MODEL']._serialized_end=1285
+  _globals['_PATTERN']._serialized_start=1288
+  _globals['_PATTERN']._serialized_end=1563
+  _globals['_PATTERN_ANSWERSENTRY']._serialized_start=1517
+  _globals['_PATTERN_ANSWERSENTRY']._serialized_end=1563
+  _globals['_ANSWERSUMMARY']._serialized_start=1565
+  _globals['_ANSWERSUMMARY']._serialized_end=1684
+  _globals['_QUESTIONSUMMARY']._serialized_start=1687
+  _globals['_QUESTIONSUMMARY']._serialized_end=1893
+  _globals['_SUMMARY']._serialized_start=1896
+  _globals['_SUMMARY']._serialized_end=2374
+  _globals['_FITREQUEST']._serialized_start=2377
+  _globals['_FITREQUEST']._serialized_end=2521
+  _globals['_FITRESPONSE']._serialized_start=2523
+  _globals['_FITRESPONSE']._serialized_end=2636
+  _globals['_DESCRIBEREQUEST']._serialized_start=2638
+  _globals['_DESCRIBEREQUEST']._serialized_end=2733
+  _globals['_DESCRIBERESPONSE']._serialized_start=2735
+  _globals['_DESCRIBERESPONSE']._serialized_end=2805
 # @@protoc_insertion_point(module_scope)

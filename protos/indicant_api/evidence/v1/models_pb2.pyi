@@ -250,10 +250,13 @@ class Factor(_message.Message):
     MARGIN_FIELD_NUMBER: _builtins.int
     CONTEXTS_FIELD_NUMBER: _builtins.int
     SHRINKAGE_FIELD_NUMBER: _builtins.int
+    CONTEXT_SHRINKAGE_FIELD_NUMBER: _builtins.int
     question: _builtins.str
     """The question's name."""
     shrinkage: _builtins.float
-    """Learned only: the factor on its weight."""
+    """Learned only: the factor, from 0 to 2, on the weight of its answer alone."""
+    context_shrinkage: _builtins.float
+    """Learned only, with contexts: the factor on what the context adds to that weight."""
     @_builtins.property
     def margin(self) -> Global___Tally:
         """Its answers, from every record that has one."""
@@ -271,13 +274,19 @@ class Factor(_message.Message):
         margin: Global___Tally | None = ...,
         contexts: _abc.Iterable[Global___Tally] | None = ...,
         shrinkage: _builtins.float | None = ...,
+        context_shrinkage: _builtins.float | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_shrinkage", b"_shrinkage", "margin", b"margin", "shrinkage", b"shrinkage"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_context_shrinkage", b"_context_shrinkage", "_shrinkage", b"_shrinkage", "context_shrinkage", b"context_shrinkage", "margin", b"margin", "shrinkage", b"shrinkage"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_shrinkage", b"_shrinkage", "contexts", b"contexts", "margin", b"margin", "question", b"question", "shrinkage", b"shrinkage"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_context_shrinkage", b"_context_shrinkage", "_shrinkage", b"_shrinkage", "context_shrinkage", b"context_shrinkage", "contexts", b"contexts", "margin", b"margin", "question", b"question", "shrinkage", b"shrinkage"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__context_shrinkage: _TypeAlias = _typing.Literal["context_shrinkage"]  # noqa: Y015
+    _WhichOneofArgType__context_shrinkage: _TypeAlias = _typing.Literal["_context_shrinkage", b"_context_shrinkage"]  # noqa: Y015
     _WhichOneofReturnType__shrinkage: _TypeAlias = _typing.Literal["shrinkage"]  # noqa: Y015
     _WhichOneofArgType__shrinkage: _TypeAlias = _typing.Literal["_shrinkage", b"_shrinkage"]  # noqa: Y015
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__context_shrinkage) -> _WhichOneofReturnType__context_shrinkage | None: ...
+    @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__shrinkage) -> _WhichOneofReturnType__shrinkage | None: ...
 
 Global___Factor: _TypeAlias = Factor  # noqa: Y015

@@ -1,0 +1,1 @@
+"""Several questions: fitting a model to records, and weighing patients with it."""

@@ -1,0 +1,125 @@
+"""From weights to probabilities and decisions: the one rule for a batch and for the bedside."""
+
+from enum import IntEnum
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import logit
+
+from evidence_service.arrays import Floats
+from evidence_service.models.patterns import Codes, Flags, Indices
+from evidence_service.models.studies import Evidence, Weights
+from service_runtime.budget import Budget
+
+UNBOUNDED = np.array([[0.0], [1.0]])
+BATCH_TOLERANCE = 0.01
+"""How far a batch's limits on a probability may be from the exact ones."""
+
+
+class Decision(IntEnum):
+    NONE = 0
+    ABOVE_THRESHOLD = 1
+    BELOW_THRESHOLD = 2
+    SEEK_EVIDENCE = 3
+
+
+class Basis(IntEnum):
+    NONE = 0
+    ESTIMATE = 1
+    BOUNDS = 2
+    DISAGREEMENT = 3
+
+
+class Policy(NamedTuple):
+    thresholds: tuple[float, float] | None
+    level: float
+    independent_studies: bool = False
+    k: float | None = None
+    k_prime: float | None = None
+
+
+class Patients(NamedTuple):
+    """The last axis of each field has one place a patient, or, after `codes`, a single place for them all."""
+
+    codes: Codes
+    prevalence: Floats
+    """The least, the middle and the greatest."""
+    bounds: Floats
+    other_findings: Flags
+
+    def take(self, rows: Indices | slice) -> "Patients":
+        codes, *others = self
+        return Patients(codes[:, rows], *(field[..., rows] if field.shape[-1] > 1 else field for field in others))  # type: ignore[arg-type]
+
+    def differ_only_in_answers(self) -> bool:
+        return all(field.shape[-1] == 1 for field in self[1:])
+
+
+class Verdicts(NamedTuple):
+    weights: Weights
+    probability: Floats
+    lower: Floats
+    upper: Floats
+    decision: Codes
+    basis: Codes
+
+
+def judge(evidence: Evidence, patients: Patients, policy: Policy, tolerance: float, budget: Budget) -> Verdicts:
+    """Limits are exact wherever their approximation could pass `tolerance` on the probability, or change a decision."""
+    weights = evidence.weigh(patients.codes, policy.level, budget)
+    studies = evidence.studies_used(patients.codes)
+    if (rows := _in_doubt(weights, studies, patients, policy, tolerance)).size:
+        exact = evidence.weigh_exactly(patients.codes[:, rows], policy.level, budget)
+        weights.lower[rows], weights.upper[rows] = exact.lower, exact.upper
+    limits = _log_odds_limits(weights, patients, policy)
+    probability = _probability(weights.log_ratio + logit(patients.prevalence[1]))
+    return Verdicts(weights, probability, *map(_probability, limits), *_decide(*limits, studies, patients, policy))
+
+
+def _in_doubt(weights: Weights, studies: Indices, patients: Patients, policy: Policy, tolerance: float) -> Indices:
+    if not weights.error.any():
+        return np.empty(0, np.intp)
+    narrow, wide = (_log_odds_limits(weights, patients, policy, side * weights.error) for side in (-1, 1))
+    doubt = np.zeros(len(studies), bool) if tolerance else weights.error > 0
+    for one, other in zip(*(_decide(*limits, studies, patients, policy) for limits in (narrow, wide)), strict=True):
+        doubt |= one != other
+    rough = np.flatnonzero(weights.error > 4 * tolerance)  # the logistic curve's slope is at most 1/4
+    for inner, outer in zip(narrow, wide, strict=True):
+        doubt[rough] |= np.abs(_probability(inner[rough]) - _probability(outer[rough])) > tolerance
+    return np.flatnonzero(doubt)
+
+
+def _log_odds_limits(
+    weights: Weights, patients: Patients, policy: Policy, widening: Floats | float = 0.0
+) -> tuple[Floats, Floats]:
+    """Over the whole range of the prevalence, and always around the estimate, even one that the guard has moved."""
+    lower = weights.lower - widening if policy.k is None else weights.mean - policy.k * weights.sd
+    upper = weights.upper + widening if policy.k_prime is None else weights.mean + policy.k_prime * weights.sd
+    return (
+        np.minimum(lower, weights.log_ratio) + logit(patients.prevalence[0]),
+        np.maximum(upper, weights.log_ratio) + logit(patients.prevalence[2]),
+    )
+
+
+def _decide(lower: Floats, upper: Floats, studies: Indices, patients: Patients, policy: Policy) -> tuple[Codes, Codes]:
+    """The decision and its basis, from the estimate's limits as log odds."""
+    if policy.thresholds is None:
+        return np.zeros(len(lower), np.uint8), np.zeros(len(lower), np.uint8)
+    low, high = logit(policy.thresholds)
+    least, most = logit(patients.bounds)
+    by_bounds = patients.other_findings | ((studies > 1) & (not policy.independent_studies))
+    disagree = (studies > 0) & ((lower > most) | (upper < least))
+    above = ~disagree & ((by_bounds & (least > high)) | (~by_bounds & (lower > high)))
+    below = ~disagree & ((by_bounds & (most < low)) | (~by_bounds & (upper < low)))
+    decision = Decision.SEEK_EVIDENCE.value - 2 * above.view(np.uint8) - below.view(np.uint8)
+    basis = np.maximum(
+        Basis.ESTIMATE.value + by_bounds.view(np.uint8), Basis.DISAGREEMENT.value * disagree.view(np.uint8)
+    )
+    any_finding = patients.other_findings | (studies > 0)
+    return decision * any_finding, basis * any_finding
+
+
+def _probability(log_odds: Floats) -> Floats:
+    """The logistic function; SciPy's is not vectorised and takes twice as long."""
+    with np.errstate(over="ignore"):
+        return 1 / (1 + np.exp(-log_odds))

@@ -1,0 +1,46 @@
+"""Many patients at once."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from evidence_service.arrays import Floats
+from evidence_service.models.decisions import BATCH_TOLERANCE, Patients, Policy, judge
+from evidence_service.models.patterns import Codes, Flags, few_patterns
+from evidence_service.models.studies import Evidence
+from service_runtime.budget import Budget
+
+PATIENTS_AT_ONCE = 8192
+"""Few enough for the working arrays to stay in a processor's cache."""
+
+
+class Scores(NamedTuple):
+    probability: Floats
+    lower: Floats
+    upper: Floats
+    weight: Floats
+    weight_sd: Floats
+    decision: Codes
+    guarded: Flags
+
+
+def score(evidence: Evidence, patients: Patients, policy: Policy, budget: Budget) -> Scores:
+    if patients.differ_only_in_answers() and (grouped := few_patterns(patients.codes)):
+        patterns, places = grouped
+        scores = _score_each(evidence, patients._replace(codes=patterns), policy, budget)
+        return Scores._make(np.take(column, places) for column in scores)
+    return _score_each(evidence, patients, policy, budget)
+
+
+def _score_each(evidence: Evidence, patients: Patients, policy: Policy, budget: Budget) -> Scores:
+    count = patients.codes.shape[1]
+    scores = Scores._make(np.empty(count, kind) for kind in [*[float] * 5, np.uint8, bool])
+    for start in range(0, count, PATIENTS_AT_ONCE):
+        budget.check()
+        rows = slice(start, start + PATIENTS_AT_ONCE)
+        weights, *estimate, decision, _ = judge(evidence, patients.take(rows), policy, BATCH_TOLERANCE, budget)
+        for column, values in zip(
+            scores, (*estimate, weights.mean, weights.sd, decision, weights.guarded), strict=True
+        ):
+            column[rows] = values
+    return scores
