@@ -35,7 +35,7 @@ def write_table(
 
 def _write_parquet(draft: Path, batches: Iterable[pl.DataFrame]) -> None:
     """polars cannot append to Parquet, so the batches wait on disk."""
-    parts = []
+    parts: list[Path] = []
     for batch in batches:
         parts.append(draft.with_name(f"{len(parts)}.part"))
         batch.write_ipc(parts[-1], compression="lz4")

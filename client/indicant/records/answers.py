@@ -72,8 +72,3 @@ class Coder:
         if sign and band != (0 if sign[0] in "<≤" else len(self.cuts)):
             raise Unreadable(f"is a limit that allows more than one of the answers: {', '.join(self.answers)}")
         return band
-
-
-def answer(question: Question, raw: object) -> str | None:
-    """The answer that a raw value gives, as the model spells it, or None if it is missing."""
-    return Coder(question).answer(raw)

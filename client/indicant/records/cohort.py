@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TypeVar
 
 import numpy as np
+from google.protobuf.message import Message
 
 from indicant.errors import InputError
 from indicant.files.cells import is_number, listing
@@ -26,7 +26,6 @@ from indicant.records.states import Labels
 from indicant_api.evidence.v1 import models_pb2 as pb
 from indicant_api.evidence.v1.comparison_pb2 import CompareRequest
 
-Request = TypeVar("Request", pb.FitRequest, CompareRequest)
 CHUNK_BYTES = 3_000_000
 DEPENDENCE = {
     "auto": pb.DEPENDENCE_UNSPECIFIED,
@@ -56,7 +55,7 @@ class Cohort:
         cuts, missing = by_column(options.get("cut"), "cut"), by_column(options.get("missing"), "missing")
         reserved = [disease, count] if count else [disease]
 
-        self.sources = list(records) if isinstance(records, list | tuple) else [records]
+        self.sources: list[Source] = list(records) if isinstance(records, list | tuple) else [records]
         self._read([*reserved, *chosen, *cuts], options)
         self._missing = {self._name(name): words for name, words in missing.items()}
         cuts = {self._name(name): points for name, points in cuts.items()}
@@ -73,7 +72,7 @@ class Cohort:
         self.remarks += [f"{name} is not among the questions, so its cuts were not used." for name in cuts]
         self._check_rows()
 
-    def requests(self, kind: type[Request]) -> list[Request]:
+    def requests(self, kind: type[pb.FitRequest | CompareRequest]) -> list[Message]:
         size = CHUNK_BYTES // (len(self._answers) + 9)
         first, *more = (self._chunk(slice(start, start + size)) for start in range(0, len(self._states), size))
         return [kind(design=self.design, level=self.level, records=first), *(kind(records=chunk) for chunk in more)]
@@ -82,7 +81,7 @@ class Cohort:
         return pb.Records(
             answers=[codes[rows].tobytes() for codes in self._answers],
             states=self._states[rows].tobytes(),
-            counts=None if self._counts is None else self._counts[rows].astype("<f8").tobytes(),
+            counts=b"" if self._counts is None else self._counts[rows].astype("<f8").tobytes(),
         )
 
     def _read(self, expect: Sequence[str], options: RecordOptions) -> None:
@@ -118,7 +117,7 @@ class Cohort:
     def _see(self, name: str, columns: Sequence[Distinct]) -> Seen:
         """The column's values. Notes, for the first and last row of each table, whether no other row has its value."""
         seen = Seen(columns, self._missing.get(name, []))
-        ends = [key(column.values[column.index[i]]) for column in columns if len(column.index) for i in (0, -1)]
+        ends = [key(column.values[column.places[i]]) for column in columns if len(column.places) for i in (0, -1)]
         self._alone.append([seen.rows[word] == 1 if word in seen.rows else None for word in ends])
         return seen
 

@@ -19,7 +19,7 @@ class Distinct(NamedTuple):
     """A column as its distinct values, the first of them None, and each row's place among them."""
 
     values: list[object]
-    index: NDArray[np.unsignedinteger[Any]]
+    places: NDArray[np.unsignedinteger[Any]]
 
     @classmethod
     def of(cls, cells: pl.Series) -> "Distinct":
@@ -40,9 +40,9 @@ class Distinct(NamedTuple):
 
     def spread(self, codes: Sequence[int]) -> Codes:
         """Each row's code, from each value's."""
-        if self.index.itemsize == 1:
-            return np.frombuffer(self.index.tobytes().translate(bytes(codes).ljust(256, b"\0")), np.uint8)
-        return np.array(codes, np.uint8)[self.index]
+        if self.places.itemsize == 1:
+            return np.frombuffer(self.places.tobytes().translate(bytes(codes).ljust(256, b"\0")), np.uint8)
+        return np.array(codes, np.uint8).take(self.places)
 
     def code(self, coder: Coder, decimal: str | None = None) -> tuple[Codes, Problems]:
         codes = []
@@ -53,7 +53,7 @@ class Distinct(NamedTuple):
             except Unreadable as error:
                 codes.append(0)
                 unreadable.setdefault(error.cause, []).append(place)
-        problems = {cause: np.flatnonzero(np.isin(self.index, places)) for cause, places in unreadable.items()}
+        problems = {cause: np.flatnonzero(np.isin(self.places, at)) for cause, at in unreadable.items()}
         return self.spread(codes), problems
 
 

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import field
+from dataclasses import field, replace
 from pathlib import Path
 from typing import Self
 
@@ -69,7 +69,7 @@ class FittedModel(Result):
     questions: tuple[QuestionSummary, ...]
     level: float
     remarks: tuple[str, ...]
-    message: pb.Model = field(repr=False)
+    message: pb.Model = field(repr=False, default_factory=pb.Model)
     sources: tuple[Path, ...] = field(repr=False, compare=False)
 
     @classmethod
@@ -81,14 +81,14 @@ class FittedModel(Result):
         remarks: Sequence[str] = (),
         sources: Sequence[FilePath] = (),
     ) -> Self:
-        return cls.from_message(
+        fitted = cls.from_message(
             summary,
             states=States.from_message(model.states),
             level=level or DEFAULT_LEVEL,
             remarks=(*remarks, *summary.remarks),
-            message=model,
             sources=tuple(Path(source).resolve() for source in sources),
         )
+        return replace(fitted, message=model)
 
     def save(self, path: FilePath) -> None:
         """Write the model as JSON. It holds labels and counts, and no patient's record."""

@@ -30,7 +30,7 @@ class Seen:
         spellings: Counter[tuple[str, str]] = Counter()
         unanswered = {"", *map(key, missing)}
         for column in columns:
-            for value, rows in zip(column.values, np.bincount(column.index).tolist(), strict=False):
+            for value, rows in zip(column.values, np.bincount(column.places).tolist(), strict=False):
                 if rows and (word := key(value)) not in unanswered:
                     self.rows[word] += rows
                     spellings[word, word if is_number(word) else " ".join(str(value).split())] += rows

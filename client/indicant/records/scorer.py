@@ -90,7 +90,7 @@ class Scorer:
         patients = patients.with_columns(prevalence=None if prevalences is None else pl.Series(prevalences[sound]))
         groups = patients.with_row_index().group_by(pl.exclude("index")).agg("index")
         keys = [(bytes(codes), own or (limits.lower, limits.upper)) for *codes, own in groups.drop("index").iter_rows()]
-        new: dict[object, list[bytes]] = {}
+        new: dict[float | tuple[float, float], list[bytes]] = {}
         for codes, prevalence in keys:
             if (codes, prevalence) not in self._bounds:
                 new.setdefault(prevalence, []).append(codes)
