@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from scipy.special import log1p, loggamma
 
 from evidence_service.arrays import Floats
+from service_runtime.errors import SolverFailure
 
 Complexes = NDArray[np.complex128]
 
@@ -36,6 +37,8 @@ class Tail:
         saddle, radius = _saddle(a, b, scale, weight)
         rightwards = _leans_right(a + scale * saddle[:, None], b, scale, weight)
         self.nodes, self.terms = _quadrature(a, b, scale, weight, saddle, radius, rightwards)
+        if not (np.abs(self.terms) < 100).all():  # a probability cannot be read from such terms
+            raise SolverFailure("a weight's distribution could not be computed to the stated accuracy")
 
     def at_start(self) -> tuple[Floats, Floats]:
         """The probability above the weight, and the density there."""
@@ -55,25 +58,28 @@ class Tail:
                 break
         coarse = 2 * terms[:, ::2].real.sum(1)
         last = terms[np.arange(len(terms)), np.count_nonzero(self.terms, axis=1) - 1]
-        return step, converged & (np.abs(coarse / tail - 1) < 1e-4) & (np.abs(last) < 1e-9 * tail)
+        near_saddle = np.abs(step * self.nodes[:, 0].real) < 1.5
+        return step, converged & near_saddle & (np.abs(coarse / tail - 1) < 1e-4) & (np.abs(last) < 1e-9 * tail)
 
 
 def _saddle(a: Floats, b: Floats, scale: Floats, weight: Floats) -> tuple[Floats, Floats]:
     """Roughly where the integrand is least on the real axis, and the radius of a path that stays clear of the poles."""
     inverse_pole = np.maximum((-scale / a).max(1), 0)
     rate = np.sqrt((scale**2 * _slopes(a, b)[1]).sum(1) + BLUR**2) / 2  # 1 / saddle - 1 / pole
-    low, high = inverse_pole * 1e-9, np.inf
+    low, high = np.full_like(rate, 1e-40), np.full_like(rate, 1e20)
     for _ in range(100):
         saddle = 1 / (inverse_pole + rate)
         first, second = _slopes(a + scale * saddle[:, None], b)
         slope = (scale * first).sum(1) + BLUR**2 * saddle - 1 / saddle - weight
         width = ((scale**2 * second).sum(1) + BLUR**2 + saddle**-2) ** -0.5
         room = saddle * rate  # the share of the way to the pole that is left
-        if ((np.abs(slope) * width < 0.5) | ((slope < 0) & (room < 1e-3))).all():
+        found = (np.abs(slope) * width < 0.5) | ((slope < 0) & (room < 1e-3))
+        if found.all():
             break
         low, high = np.where(slope > 0, rate, low), np.where(slope > 0, high, rate)
         newton = rate * np.exp(np.clip(slope * width**2 / (saddle * room), -2, 2))
-        rate = np.maximum(np.where((low <= newton) & (newton <= high), newton, np.sqrt(low * high)), inverse_pole * 9e-4)
+        guess = np.where((1.01 * low < newton) & (newton < high / 1.01), newton, np.sqrt(low * high))
+        rate = np.where(found, rate, np.maximum(guess, 9e-4 * inverse_pole))
     return saddle, 2 * np.minimum(np.minimum(2 * width, saddle), room / inverse_pole)
 
 
@@ -101,7 +107,7 @@ def _quadrature(
         path, steps, right = _PATH[start : start + size], _STEPS[start : start + size], rightwards[:, None]
         nodes = saddle[:, None] + radius[:, None] * np.where(right, path, -path.conj())
         z = nodes[rows]
-        exponent = _log_moments(a[rows], b[rows], scale[rows], z) + z * (BLUR**2 / 2 * z - weight[rows, None])
+        exponent = log_moments(a[rows], b[rows], scale[rows], z) + z * (BLUR**2 / 2 * z - weight[rows, None])
         found = np.exp(exponent) / z * radius[rows, None] * np.where(right[rows], steps, steps.conj())
         sizes = np.abs(found)
         floor = NEGLIGIBLE * sizes[:, :1] if floor is None else floor
@@ -116,17 +122,17 @@ def _quadrature(
     return np.hstack([nodes for nodes, _ in blocks]), np.hstack([terms for _, terms in blocks])
 
 
-def _log_moments(a: Floats, b: Floats, scale: Floats, z: Complexes) -> Complexes:
+def log_moments(a: Floats, b: Floats, scale: Floats, z: Complexes) -> Complexes:
     """ln E exp(z W), for each row's points z."""
-    rises = _log_rise(np.array([a, a + b])[..., None], scale[..., None] * z[:, None])
-    return np.asarray((rises[0] - rises[1]).sum(1))
+    rises = _log_rise(np.array([a, a + b])[..., None], scale[..., None] * z[..., None, :])
+    return np.asarray((rises[0] - rises[1]).sum(-2))
 
 
 def _log_rise(x: Floats, z: Complexes) -> Complexes:
     """ln Gamma(x + z) - ln Gamma(x). Where x is large, Stirling's series lets the large parts cancel exactly."""
     rise: Complexes = loggamma(x + z) - loggamma(x)
-    large = x[..., 0] > STIRLING_FROM
-    if large.any():
+    if x.max() > STIRLING_FROM:
+        large = x[..., 0] > STIRLING_FROM
         x, z = x[large], np.broadcast_to(z, rise.shape)[large]
         rise[large] = (x + z - 0.5) * log1p(z / x) + z * (np.log(x) - 1) - z / (12 * x * (x + z))
     return rise

@@ -9,11 +9,13 @@ from numpy.typing import ArrayLike
 from scipy.special import digamma, ndtri, zeta
 
 from evidence_service.arrays import Floats
-from evidence_service.inversion import BLUR, Tail
+from evidence_service.inversion import BLUR, Tail, log_moments
 from service_runtime.errors import SolverFailure
 
 TERMS_AT_ONCE = 4096
 MAX_ROUNDS = 120
+FEW_TERMS = 64
+_HARMONICS = np.arange(96) + 0.5
 
 
 class WeightLaw(NamedTuple):
@@ -37,8 +39,11 @@ class WeightLaw(NamedTuple):
 
     def interval(self, level: float) -> tuple[Floats, Floats]:
         """The limits of the equal-tailed credible interval."""
-        tails = np.array([1 - level, 1 + level]) / 2
-        limits = WeightLaw(*(part[..., None, :] for part in self)).quantile(tails)
+        tails = np.array([(1 - level) / 2, (1 + level) / 2])
+        few = 0 < self.a.size <= FEW_TERMS and self.a.shape == np.broadcast(*self).shape
+        limits = _fourier_quantiles(self, tails) if few and level <= 0.999 else None
+        if limits is None:
+            limits = WeightLaw(*(part[..., None, :] for part in self)).quantile(tails)
         return limits[..., 0], np.maximum(limits[..., 0], limits[..., 1])
 
     def quantile(self, probability: ArrayLike) -> Floats:
@@ -68,6 +73,35 @@ class WeightLaw(NamedTuple):
         return results.reshape(shape[:-1])
 
 
+def _fourier_quantiles(law: WeightLaw, probabilities: Floats) -> Floats | None:
+    """A short cut for a few weights, whose time goes on NumPy's overhead: one short Fourier series (Davies 1973).
+
+    Its period leaves under 1e-9 outside, as a log-beta is sub-gamma. None if the series or Newton's method falls short.
+    """
+    by_probability = WeightLaw(law.a[..., None, :], law.b[..., None, :], law.scale[..., None, :])
+    _, sd, weight = _rough_quantile(by_probability, ndtri(probabilities))
+    period = 10 * sd + 28 * (np.abs(by_probability.scale) / by_probability.a).max(-1)
+    z = 2j * np.pi / period * _HARMONICS
+    spectrum = np.exp(log_moments(*law, z))
+    if not np.abs(spectrum[..., -1]).max() < 1e-9:
+        return None
+    for _ in range(5):
+        terms = np.exp(-weight[..., None] * z[..., None, :]) * spectrum[..., None, :]
+        error = 0.5 - probabilities - terms.imag @ (1 / (np.pi * _HARMONICS))
+        step = error * period / np.maximum(2 * terms.real.sum(-1), 1e-9)
+        weight, size = weight - step, np.abs(step / sd).max()
+        if not 1e-4 < size < 0.5:
+            break
+    return weight if size <= 1e-4 else None
+
+
+def _rough_quantile(law: WeightLaw, normal: Floats) -> tuple[Floats, Floats, Floats]:
+    """The mean, the SD, and Wilson and Hilferty's guess at the quantile that goes with a standard normal one."""
+    mean, sd = law.cumulant(1), np.sqrt(law.cumulant(2) + BLUR**2)
+    bend = np.maximum(np.minimum(law.cumulant(3) / sd**3 / 6, 0.6), -0.6) + 1e-9
+    return mean, sd, mean + sd * (np.maximum(1 + bend * (normal - bend), 0.2) ** 3 - 1) / (3 * bend)
+
+
 def _nearer_tail(law: WeightLaw, weight: Floats) -> tuple[Floats, Floats, Floats]:
     """Which side of the mean each weight is on, the probability beyond it, and the density there."""
     side = np.where(weight < law.cumulant(1), -1.0, 1.0)
@@ -92,11 +126,12 @@ def _quantile(law: WeightLaw, probability: Floats) -> Floats:
 
 
 def _upper_quantile(law: WeightLaw, beyond: Floats) -> Floats:
-    """Newton's method from a Cornish-Fisher start, which nearly always ends in one round, kept safe by bisection."""
-    mean, sd, normal = law.cumulant(1), np.sqrt(law.cumulant(2) + BLUR**2), -ndtri(beyond)
-    skew = np.clip(law.cumulant(3) / sd**3, -3 / (1 + normal), 2)
-    weight = mean + sd * (normal + skew * (normal**2 - 1) / 6)
-    low, high = mean - 2 * sd, mean + 2 * sd / np.sqrt(beyond)  # Cantelli's inequality, with room to spare
+    """Newton's method from a rough start, which nearly always ends in one round, kept safe by bisection."""
+    mean, sd, weight = _rough_quantile(law, -ndtri(beyond))
+    low, high = (
+        np.minimum(mean - 2 * sd, weight),
+        mean + 2 * sd / np.sqrt(beyond),
+    )  # Cantelli's inequality, with room to spare
     found, rows = np.full(len(mean), np.nan), np.arange(len(mean))
     for attempt in range(MAX_ROUNDS):
         tail = Tail(*law, weight)

@@ -1,0 +1,110 @@
+"""Many tables at once: their results as columns, as lines of JSON, and as a reader sees them."""
+
+import re
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from indicant.display import Block, Paragraph, percent, percent_range
+from indicant.display import Table as Grid
+from indicant.errors import InputError, placed
+from indicant.files.table import Table
+from indicant.tables.requests import CELLS, Assumptions
+from indicant.tables.weighing import places
+from indicant.transport import Services
+from indicant_api.evidence.v1.tables_pb2 import WeighTablesRequest, WeighTablesResponse
+
+QUANTITIES = ("positive.weight", "negative.weight", "diagnosability", "ppv", "npv")
+QUICK_CHUNK, EXACT_CHUNK = 20_000, 2_000
+
+
+def weigh_rows(services: Services, table: Table, assumptions: Assumptions, intervals: bool = True) -> pl.DataFrame:
+    """A row of results for each row of counts."""
+    counts = {cell: table.counts(cell).astype("<f8") for cell in CELLS}
+    if table.frame.is_empty():
+        raise InputError(table.name, "has no tables: there is no row under the header")
+    size = EXACT_CHUNK if intervals or assumptions.prevalence is not None else QUICK_CHUNK
+    requests = (
+        WeighTablesRequest(
+            **{cell: column[start : start + size].tobytes() for cell, column in counts.items()} | assumptions.fields(),
+            skip_intervals=not intervals,
+        )
+        for start in range(0, len(table.frame), size)
+    )
+
+    def in_file(field: str) -> str:
+        found = re.fullmatch(r"(\w+)\[(\d+)\]", field)
+        return table.place(len(chunks) * size + int(found[2]), table.column(found[1])) if found else field
+
+    chunks: list[pl.DataFrame] = []
+    with placed(in_file):
+        for reply in services.map(requests, WeighTablesResponse):
+            chunks.append(_frame(reply))
+    return pl.concat(chunks)
+
+
+def _frame(reply: WeighTablesResponse) -> pl.DataFrame:
+    return pl.DataFrame(
+        {
+            f"{quantity}.{field.name}": np.frombuffer(column, "<f8")
+            for quantity in QUANTITIES
+            for field, column in getattr(reply, quantity.replace(".", "_")).ListFields()
+        }
+    )
+
+
+def labels(table: Table) -> list[str]:
+    """What to call each table: the first of its other columns, or else its row."""
+    cells = [table.column(cell) for cell in CELLS]
+    names = next((table.cells(name) for name in table.frame.columns if name not in cells), [None] * len(table.frame))
+    return [f"Row {row}" if name is None else str(name) for name, row in zip(names, table.rows, strict=True)]
+
+
+def json_lines(table: Table, results: pl.DataFrame) -> str:
+    """Each row's own columns, then its results nested under the same keys as those of one table."""
+    nested = _nested(results.columns)
+    table.check_free(nested)
+    counts = {table.column(cell): table.counts(cell).astype(int) for cell in CELLS}
+    return table.frame.with_columns(**counts).hstack(results.select(**nested)).write_ndjson()
+
+
+def _nested(names: Sequence[str], prefix: str = "") -> dict[str, Any]:
+    keys = dict.fromkeys(name.removeprefix(prefix).split(".")[0] for name in names if name.startswith(prefix))
+    return {
+        key: pl.col(prefix + key) if prefix + key in names else pl.struct(**_nested(names, f"{prefix}{key}."))
+        for key in keys
+    }
+
+
+def view(table: Table, results: pl.DataFrame, assumptions: Assumptions) -> Iterator[Block]:
+    titles = ["Positive weight", "Negative weight", "Diagnosability", "PPV", "NPV"]
+    shown = {
+        quantity: title for quantity, title in zip(QUANTITIES, titles, strict=True) if f"{quantity}.mean" in results
+    }
+    columns = [
+        [_cell(quantity, *values) for values in results.select(pl.selectors.starts_with(quantity)).iter_rows()]
+        for quantity in shown
+    ]
+    yield Grid("l" + "r" * len(shown), ["Table", *shown.values()], list(zip(labels(table), *columns, strict=True)))
+    exact = f"its exact {(assumptions.level or 0.95) * 100:.9g}% credible interval or " * (
+        "positive.weight.lower" in results
+    )
+    yield Paragraph(
+        f"Each figure is a posterior mean, with {exact}its SD. A weight is the natural logarithm of a likelihood ratio."
+        + (
+            f" Predictive values are at a prevalence of {percent(assumptions.prevalence)}."
+            if assumptions.prevalence
+            else ""
+        )
+    )
+
+
+def _cell(quantity: str, mean: float, sd: float, *limits: float) -> str:
+    if quantity.endswith("pv"):
+        return f"{percent(mean)} ({percent_range(*limits) if limits else f'SD {percent(sd)}'})"
+    digits = places(sd)
+    style = f"+z.{digits}f" if quantity.endswith("weight") else f".{digits}f"
+    spread = " to ".join(format(limit, style) for limit in limits) or f"SD {sd:.{digits}f}"
+    return f"{mean:{style}} ({spread})"
