@@ -6,8 +6,6 @@ from collections import defaultdict
 from contextlib import suppress
 from urllib.parse import unquote
 
-import msgspec
-
 from indicant.ehr.bundles import Entry, shaped
 from indicant.ehr.resources import Identifier, Patient, Reference, Resource
 from indicant.errors import InputError
@@ -102,4 +100,4 @@ def _contained(reference: str, entry: Entry) -> str:
     inner = next((inner for inner in entry.read(Resource).contained if inner.get("id") == reference[1:]), {})
     if inner.get("resourceType") != "Patient":
         return NOT_A_PATIENT
-    return f"contained patient {hashlib.sha256(msgspec.json.encode(inner, order='sorted')).hexdigest()[:16]}"
+    return f"contained patient {hashlib.sha256(ascii(inner).encode()).hexdigest()[:16]}"

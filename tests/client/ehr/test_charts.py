@@ -394,7 +394,7 @@ def test_any_damage_gives_a_chart_or_an_input_error(chart):
         troponin(quantity(5, comparator="<"), None, **period, **updated(10)),
         troponin({"valueInteger": 3}, issued=EARLIER, **version("2")),
         observation(interpreted("POS"), component=[{"code": concept(TESTS, "grade"), "valueInteger": 1}]),
-        condition(onsetDateTime="2024", contained=[contained("2001")]),
+        condition(onsetDateTime="2024", contained=[observation(), PATIENT]),
     ]
     draw, read = random.Random(1), 0
     for _ in range(1500):
@@ -403,4 +403,4 @@ def test_any_damage_gives_a_chart_or_an_input_error(chart):
         node[key] = draw.choice(junk)
         with suppress(InputError):
             read += bool(chart(*damaged).used)
-    assert read > 100
+    assert read > 500

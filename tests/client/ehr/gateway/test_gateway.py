@@ -168,7 +168,8 @@ def leaves(node, path=""):
         items = node.items() if isinstance(node, dict) else enumerate(node)
         return {place: leaf for key, inner in items for place, leaf in leaves(inner, f"{path}.{key}").items()}
     enum = isinstance(node, str) and re.fullmatch("(?:DECISION|BASIS)_(.*)", node)
-    return {path: enum[1].lower() if enum else node} if node else {}
+    leaf = enum[1].lower() if enum else round(node, 9) if isinstance(node, float) else node
+    return {path: leaf} if leaf else {}
 
 
 def test_grpc_the_command_line_and_python_agree(channel, embedded, profile, cli, tmp_path):
@@ -181,12 +182,12 @@ def test_grpc_the_command_line_and_python_agree(channel, embedded, profile, cli,
     command = json.loads(cli("diagnose", profile.path, "--fhir", tmp_path / "p.json", "--as-of", TIME, "--json").stdout)
     served = over_grpc(fhir=json.dumps(RESULTS), as_of=TIME)
     assert json.loads(served.pop("risk_assessment"))["basis"] == python.to_risk_assessment()["basis"]
-    assert leaves(served) == pytest.approx(leaves(python.to_dict()), rel=1e-9)
-    assert leaves(command) == pytest.approx(leaves(python.to_dict()), rel=1e-9)
+    assert leaves(served) == leaves(python.to_dict())
+    assert leaves(command) == leaves(python.to_dict())
 
     typed = diagnose(embedded, profile, {"Troponin": 20}, prevalence=(0.2, 0.4))
     served = over_grpc(findings={"troponin": "20"}, prevalence={"lower": 0.2, "upper": 0.4})
-    assert leaves(served) == pytest.approx(leaves(typed.to_dict()), rel=1e-9)
+    assert leaves(served) == leaves(typed.to_dict())
 
 
 @pytest.mark.parametrize(
