@@ -4,17 +4,14 @@ import itertools
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
 from pathlib import Path
 
 import grpc
 import numpy as np
 
+import indicant
 from benchmarks.timing import Row, main, race
-from indicant.coherence import bounds
-from indicant.diagnosis import diagnose, load_profile
-from indicant.tables import weigh
-from indicant.transport import Services
+from tests.hard_models import clauses
 from tests.servers import ROOT, running
 
 ECHO_SERVER = """
@@ -29,19 +26,6 @@ server.wait_for_termination()
 """
 
 
-def clauses(seed: int, events: int, statements: int) -> str:
-    """Ranges on random three-event clauses, around their chances under a hidden mixture of worlds."""
-    random = np.random.default_rng(seed)
-    worlds = random.random((20, events)) < 0.5
-    lines = ["events " + ", ".join(f"E{event}" for event in range(events))]
-    for _ in range(statements):
-        chosen, signs = random.choice(events, 3, replace=False), random.random(3) < 0.5
-        chance = (worlds[:, chosen] == signs).any(axis=1).mean()
-        clause = " or ".join(f"{'' if sign else 'not '}E{event}" for event, sign in zip(chosen, signs, strict=True))
-        lines.append(f"P({clause}) in [{max(chance - 0.01, 0):.2f}, {min(chance + 0.01, 1):.2f}]")
-    return "\n".join(lines)
-
-
 def latency_rows():
     """Every call has other counts or findings than the last. The timings include the client's own work."""
     random = np.random.default_rng(1)
@@ -50,19 +34,19 @@ def latency_rows():
     )
     answers = itertools.product(["positive", "negative"], repeat=2)
     patients = itertools.cycle([{"Test1": first, "Test2": second} for first, second in answers])
-    profile = load_profile(ROOT / "examples/biliary.toml")
+    profile = indicant.load_profile(ROOT / "examples/biliary.toml")
     with (
         running("-c", ECHO_SERVER) as floor,
         running("-m", "evidence_service") as evidence,
         running("-m", "coherence_service") as coherence,
         grpc.insecure_channel(floor.address, [("grpc.enable_http_proxy", 0)]) as channel,
-        closing(Services(evidence=evidence.address, coherence=coherence.address)) as services,
+        indicant.connect(evidence=evidence.address, coherence=coherence.address) as client,
     ):
         echo = channel.unary_unary("/Floor/Echo")
         bare, table, diagnosis = race(
             lambda: echo(b"x" * 40),
-            lambda: weigh(services, **next(tables)),
-            lambda: diagnose(services, profile, next(patients), prevalence=round(random.uniform(0.05, 0.9), 3)),
+            lambda: client.weigh(**next(tables)),
+            lambda: client.diagnose(profile, next(patients), prevalence=round(random.uniform(0.05, 0.9), 3)),
             repeats=500,
         )
     yield Row("One table over gRPC, median", "A bare Python echo call", table, bare, 1 / 4)
@@ -73,16 +57,16 @@ def replica_rows():
     """Each model is new, so no server has it ready."""
     models = (clauses(seed, events=10, statements=40) for seed in itertools.count())
 
-    def solve(services, batch):
+    def solve(client, batch):
         with ThreadPoolExecutor(4) as callers:
-            list(callers.map(lambda model: bounds(services, model, ["P(E0 | E1)"], ask_only=True), batch))
+            list(callers.map(lambda model: client.bounds(model, ["P(E0 | E1)"], ask_only=True), batch))
 
     with (
         running("-m", "coherence_service") as alone,
         running("-m", "coherence_service") as first,
         running("-m", "coherence_service") as second,
-        closing(Services(coherence=alone.address)) as one,
-        closing(Services(coherence=f"{first.address},{second.address}")) as two,
+        indicant.connect(coherence=alone.address) as one,
+        indicant.connect(coherence=f"{first.address},{second.address}") as two,
     ):
         batches = [list(itertools.islice(models, 60)) for _ in range(5)]
         for_two, for_one = iter(batches), iter(batches)

@@ -12,11 +12,11 @@ from concurrent.futures import ThreadPoolExecutor
 import grpc
 import psutil
 
-from benchmarks.interfaces import clauses
 from benchmarks.timing import duration, race
 from indicant_api.coherence.v1.coherence_pb2 import BoundsRequest
 from indicant_api.coherence.v1.coherence_pb2_grpc import CoherenceServiceStub
 from service_runtime.probe import is_serving
+from tests.hard_models import clauses
 from tests.servers import running
 
 ROUNDS, ROUND_SECONDS, DEADLINE, HARD_EVERY = 5, 8, 2, 20

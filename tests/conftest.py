@@ -35,9 +35,7 @@ def addresses():
     """Where a real process of each service listens."""
     with ExitStack() as servers:
         yield {
-            name: servers.enter_context(running("-m", f"{name}_service")).address
-            for name in ("evidence", "coherence")
-            if Path(f"{name}_service/servicer.py").exists()
+            name: servers.enter_context(running("-m", f"{name}_service")).address for name in ("evidence", "coherence")
         }
 
 

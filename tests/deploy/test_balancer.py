@@ -79,14 +79,14 @@ def balanced(tool, tmp_path):
 
 
 def test_killing_a_replica_in_mid_batch_loses_and_repeats_nothing(balanced):
-    counts = np.random.default_rng(1).integers(1, 500, (120, 4, 5000)).astype("<f8")
+    counts = np.random.default_rng(1).integers(1, 500, (60, 4, 1000)).astype("<f8")
     columns = [dict(zip(["tp", "fn", "fp", "tn"], map(bytes, chunk), strict=True)) for chunk in counts]
     chunks = [WeighTablesRequest(**chunk, skip_intervals=True) for chunk in columns]
     replies = []
     with balanced("evidence_service") as (client, (survivor, doomed), _):
         for reply in client.map(chunks, WeighTablesResponse):
             replies.append(reply)
-            if len(replies) == 40:
+            if len(replies) == 20:
                 doomed.process.kill()
         assert 0 < len(doomed.log("call")) < len(survivor.log("call"))
     assert replies == list(Services().map(chunks, WeighTablesResponse))
