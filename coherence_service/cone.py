@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from coherence_service.atoms.representation import Representation, Term, Way
 from coherence_service.formulas import FALSE, TRUE, Formula
-from coherence_service.programs.optimum import Optimum
+from coherence_service.programs.optimum import Optimum, Start
 from coherence_service.programs.program import SHORTFALL, Program
 from coherence_service.programs.rational import ONE, Vector, combination, rational
 from coherence_service.statements import Inequality
@@ -15,7 +15,8 @@ ACCURACY = 5e-10
 LARGE_ACCURACY = 5e-8
 LARGE_STATEMENTS = 200
 RELATIVE_ACCURACY = 1e-7
-REMEMBERED_BASES = 16
+REMEMBERED_STARTS = 16
+PRICE_OF_MASS = ONE / 2**16
 
 
 @dataclass
@@ -46,7 +47,7 @@ class Cone:
     def __init__(self, atoms: Representation, lasting: Sequence[Inequality], effort: Effort) -> None:
         self.atoms, self._lasting, self._effort = atoms, lasting, effort
         self._gains: dict[int, Vector | None] = dict.fromkeys(map(id, lasting))
-        self._bases: dict[tuple[int, int, bool], list[int]] = {}
+        self._starts: dict[tuple[int, int, bool], Start] = {}
 
     def least_mass(
         self, inequalities: Sequence[Inequality], avoided: Formula, budget: Budget, *, exact: bool = False
@@ -78,19 +79,41 @@ class Cone:
 
         while True:
             optimum = self._guess(inequalities, scale, costs, reach, budget)
-            if optimum.guess.optimal and ((outer and is_close(optimum.estimate)) or optimum.confirm(is_close, budget)):
+            if optimum.guess.optimal and (
+                (outer and is_close(optimum.estimate) and optimum.program.nearly_allows(optimum.guess.point))
+                or optimum.confirm(is_close, budget)
+            ):
                 feasible = True
             else:
                 width = self.atoms.width
                 start = self._least_mass(inequalities, FALSE, [term.condition], reach, False, budget)
                 if not start.is_zero:
                     return None
-                optimum.basis = start.basis
+                optimum.end.basis = start.end.basis
                 feasible = self.atoms.width == width and optimum.confirm(is_close, budget)
             if feasible and (optimum.estimate < accuracy or not self.atoms.exhaust(optimum, accuracy, budget)):
                 if not self.atoms.complete:
                     optimum.floor = max(0.0, optimum.floor - accuracy)
                 return optimum
+
+    def spread(self, inequalities: Sequence[Inequality], avoided: Formula, budget: Budget) -> Vector:
+        """A measure that avoids the formula and gives mass to many conditions at once. It may be all zero.
+
+        Each condition should have a mass of 1, and a column of its own pays for what it lacks.
+        """
+        atoms, gains = self.atoms, self._gains_of(inequalities)
+        masses = [atoms.mass(Term(TRUE, condition)) for condition in conditions(inequalities)]
+        null, costs = atoms.mass(Term(TRUE, avoided)), combination([(PRICE_OF_MASS, atoms.mass(Term(TRUE, TRUE)))])
+        unit = atoms.width
+        for lack, mass in enumerate(masses, unit + 1):
+            gains.append(mass | {lack: ONE, unit: -ONE})
+            costs[lack] = ONE
+        program = Program(unit + 1 + len(masses), [*atoms.ties, null], gains, {unit: ONE}, costs, elastic=False)
+        optimum = Optimum(program, 1.0, Start(), budget)
+        self._effort.record(atoms.way, program)
+        if not (optimum.guess.optimal and optimum.confirm(lambda _: True, budget) and optimum.vertex):
+            return {}
+        return {column: value for column, value in optimum.vertex.values.items() if 0 <= column < unit}
 
     def _least_mass(
         self,
@@ -115,18 +138,21 @@ class Cone:
         self, inequalities: Sequence[Inequality], scale: Vector, costs: Vector, reach: float, budget: Budget
     ) -> Optimum:
         atoms, elastic = self.atoms, SHORTFALL in costs
-        gains = [self._gains.get(id(inequality)) or self._gain(inequality) for inequality in inequalities]
+        gains = self._gains_of(inequalities)
         shape = (len(atoms.ties), len(gains))
         while True:
             program = Program(atoms.width, list(atoms.ties), gains, scale | {SHORTFALL: ONE}, costs, elastic)
-            start = self._bases.pop((*shape, elastic), None) or self._bases.get((*shape, not elastic))
+            start = self._starts.pop((*shape, elastic), None) or self._starts.get((*shape, not elastic), Start())
             optimum = Optimum(program, reach, start, budget)
             self._effort.record(atoms.way, program)
-            self._bases[*shape, elastic] = optimum.basis
-            if len(self._bases) > REMEMBERED_BASES:
-                del self._bases[next(iter(self._bases))]
+            self._starts[*shape, elastic] = optimum.end
+            if len(self._starts) > REMEMBERED_STARTS:
+                del self._starts[next(iter(self._starts))]
             if not atoms.propose(optimum, budget):
                 return optimum
+
+    def _gains_of(self, inequalities: Sequence[Inequality]) -> list[Vector]:
+        return [self._gains.get(id(inequality)) or self._gain(inequality) for inequality in inequalities]
 
     def _gain(self, inequality: Inequality) -> Vector:
         mass, condition = self.atoms.mass, inequality.condition

@@ -21,6 +21,7 @@ from coherence_service.statements import Assessment, Conditional, Inequality, So
 from coherence_service.trades import Trade
 from service_runtime.budget import Budget
 
+FEW_CONDITIONS = 6
 VISIBLE_MASS = 1e-12
 
 
@@ -97,6 +98,9 @@ def descend(
             return Descent(layers, left, optimum.floor, optimum.binding())
         layers.append(Layer(cone().atoms, optimum.vertex.values, left))
         left = layers[-1].left
+        if len(conditions(left)) > FEW_CONDITIONS and (point := cone().spread(left, avoided, budget)):
+            layers.append(Layer(cone().atoms, point, left))
+            left = layers[-1].left
     return Descent(layers, left)
 
 

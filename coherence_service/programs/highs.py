@@ -11,13 +11,17 @@ from highspy._core import _Highs, cb
 from coherence_service.programs.program import Floats, Indices, Matrix
 from service_runtime.budget import Budget
 
-SLICE_SECONDS = 0.2
+QUICK_ENTRIES = 3000
+QUICK_SECONDS = 0.25
+WATCH_SECONDS = 0.05
 OPTIONS: dict[str, Any] = {
     "output_flag": False,
     "threads": 1,
     "small_matrix_value": 1e-12,
     "primal_feasibility_tolerance": 1e-10,
     "dual_feasibility_tolerance": 1e-10,
+    "simplex_strategy": 0,  # primal from a feasible basis, and otherwise dual
+    "simplex_dual_edge_weight_strategy": 1,  # Devex, as steepest edge is slow to start from a given basis
     "mip_rel_gap": 0.0,
 }
 
@@ -44,19 +48,18 @@ class Guess:
     basis: list[int]
 
 
-def run_simplex(problem: Problem, start: list[int] | None, budget: Budget) -> Guess:
-    """Runs in slices of time, to look at the budget without taking the interpreter's lock at every pivot."""
+def run_simplex(problem: Problem, start: list[int], budget: Budget) -> Guess:
     highs = _load(problem, np.zeros(len(problem.costs), np.int32))
+    large = len(problem.matrix.values) > QUICK_ENTRIES
     highs.setOptionValue("presolve", "off")
+    highs.setOptionValue("time_limit", highs.getRunTime() + (budget.remaining() if large else QUICK_SECONDS))
     if start:
         highs.setBasis(_statuses(start, len(problem.costs)))
-    seconds = SLICE_SECONDS
-    while True:
-        budget.check()
-        highs.setOptionValue("time_limit", highs.getRunTime() + min(seconds, budget.remaining()))
+    if large:
+        _run_watched(highs, cb.HighsCallbackType.kCallbackSimplexInterrupt, budget)
+    else:
         highs.run()
-        if highs.getModelStatus() != HighsModelStatus.kTimeLimit:
-            break
+    budget.check()
     solution = highs.getSolution()
     optimal = highs.getModelStatus() == HighsModelStatus.kOptimal
     basis = highs.getBasicVariables()[1].tolist() if highs.getBasis().valid else []  # type: ignore[attr-defined]
@@ -65,22 +68,38 @@ def run_simplex(problem: Problem, start: list[int] | None, budget: Budget) -> Gu
 
 def run_branch_and_bound(problem: Problem, budget: Budget) -> tuple[Floats | None, float]:
     """The best point in whole numbers, if there is one, and a floor under the cost of all of them."""
-
-    def interrupt(_kind: object, _message: str, _output: object, control: cb.HighsCallbackInput, _data: object) -> None:
-        control.user_interrupt = not budget.remaining()
-
-    budget.check()
     highs = _load(problem, np.ones(len(problem.costs), np.int32))
     highs.setOptionValue("presolve", "on")
-    highs.setOptionValue("time_limit", budget.remaining())
-    highs.setCallback(interrupt, None)
-    highs.startCallback(cb.HighsCallbackType.kCallbackMipInterrupt)
-    highs.run()
-    highs.stopCallback(cb.HighsCallbackType.kCallbackMipInterrupt)
+    highs.setOptionValue("time_limit", budget.remaining())  # unlike the simplex method's, this clock starts afresh
+    _run_watched(highs, cb.HighsCallbackType.kCallbackMipInterrupt, budget)
     budget.check()
     if highs.getModelStatus() == HighsModelStatus.kOptimal:
         return np.round(highs.getSolution().col_value), highs.getInfo().mip_dual_bound
     return None, np.inf if highs.getModelStatus() == HighsModelStatus.kInfeasible else -np.inf
+
+
+def _run_watched(highs: _Highs, interrupt: cb.HighsCallbackType, budget: Budget) -> None:
+    """The callback is switched on only to stop the run, since each call waits for the interpreter's lock."""
+    done = threading.Event()
+
+    def watch() -> None:
+        while not done.wait(WATCH_SECONDS):
+            if not budget.remaining():
+                highs.startCallback(interrupt)
+
+    def stop(_kind: object, _message: str, _output: object, control: cb.HighsCallbackInput, _data: object) -> None:
+        control.user_interrupt = True
+
+    highs.setCallback(stop, None)
+    watcher = threading.Thread(target=watch, daemon=True)
+    watcher.start()
+    try:
+        highs.run()
+    finally:
+        done.set()
+        watcher.join()
+        if not budget.remaining():
+            del _thread.highs  # it remembers having been interrupted
 
 
 def _load(problem: Problem, integrality: Indices) -> _Highs:

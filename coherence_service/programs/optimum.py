@@ -2,25 +2,34 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import suppress
+from dataclasses import dataclass, field
 
 import numpy as np
 
-from coherence_service.programs.highs import Guess, Problem, run_simplex
-from coherence_service.programs.program import SHORTFALL, Floats, Program
+from coherence_service.programs.program import Floats, Program
 from coherence_service.programs.rational import Vector
 from coherence_service.programs.simplex import Vertex
+from coherence_service.programs.units import guess, is_uneven, magnitudes
 from service_runtime.budget import Budget
 
 NOISE = 1e-14
 
 
-class Optimum:
-    """Starts as HiGHS's guess. No point within `reach` costs less than `floor`, as `duals` prove."""
+@dataclass
+class Start:
+    """Where a similar program ended: its basis, and the magnitudes of its solution if they were far apart."""
 
-    def __init__(self, program: Program, reach: float, start: list[int] | None, budget: Budget) -> None:
+    basis: list[int] = field(default_factory=list)
+    sizes: dict[int, int] = field(default_factory=dict)
+
+
+class Optimum:
+    """Starts as HiGHS's guess. No point within `reach` costs less than `floor`, as the duals prove."""
+
+    def __init__(self, program: Program, reach: float, start: Start, budget: Budget) -> None:
         self.program, self.reach = program, reach
-        self.guess = _guess(program, start, budget)
-        self.basis = self.guess.basis
+        self.guess = guess(program, start.basis, start.sizes, budget)
+        self.end = Start(self.guess.basis)
         self.vertex: Vertex | None = None
         self.estimate = float(program.float_costs @ self.guess.point) if self.guess.optimal else np.inf
         self.duals = _tidy(self.guess.duals, program) if self.guess.optimal else np.zeros(len(program.rows))
@@ -33,38 +42,37 @@ class Optimum:
 
     def confirm(self, suffices: Callable[[float], bool], budget: Budget) -> bool:
         """Moves to an exactly feasible vertex whose cost suffices, or else to the optimum. False if there is none."""
-        for vertex in self._vertices(budget):
-            self.vertex, self.basis, self.estimate = vertex, list(vertex.basis), float(vertex.cost)
-            if not vertex.cost or suffices(self.estimate):
-                return True
-            if not vertex.improvements:
+        for vertex in self._feasible_vertices(budget):
+            self.vertex, self.estimate = vertex, float(vertex.cost)
+            if vertex.cost and not suffices(self.estimate):
+                if vertex.improvements:
+                    continue
                 self.floor, self.exact_duals = self.estimate, vertex.duals
-                return True
+            sizes = magnitudes(vertex.values)
+            self.end.basis, self.end.sizes = list(vertex.basis), sizes if is_uneven(sizes) else {}
+            return True
         return False
 
     def binding(self) -> list[int]:
         """The gains that the proof of the floor rests on."""
         rows = self.program.inequalities
         used = np.flatnonzero(self.duals).tolist() if self.exact_duals is None else sorted(self.exact_duals)
-        return [i - rows.start for i in used if rows.start <= i < rows.stop]
+        return [i - rows.start for i in used if rows.start <= i < rows.stop] if self.floor or self.exact_duals else []
 
-    def _vertices(self, budget: Budget) -> Iterator[Vertex]:
-        if self.basis:
-            with suppress(ZeroDivisionError):  # rounding can hide that a basis is singular
-                yield from Vertex(self.program, self.basis, budget).walk()
-                return
-        yield from Vertex(self.program, (~i for i in range(len(self.program.rows))), budget).walk()
-
-
-def _guess(program: Program, start: list[int] | None, budget: Budget) -> Guess:
-    ceilings = np.full(program.width, np.inf)
-    ceilings[SHORTFALL] = np.inf if program.elastic else 0
-    lower = np.zeros(len(program.rows))
-    lower[-1] = 1
-    upper = lower.copy()
-    upper[program.inequalities] = np.inf
-    problem = Problem(program.float_costs, program.matrix, (np.zeros(program.width), ceilings), (lower, upper))
-    return run_simplex(problem, start, budget)
+    def _feasible_vertices(self, budget: Budget) -> Iterator[Vertex]:
+        """HiGHS goes on from each vertex in units that suit it, while that leads anywhere. Exact pivots finish."""
+        program, basis, seen = self.program, self.end.basis, set()
+        sound = Vertex(program, (~i for i in range(len(program.rows))), budget)
+        with suppress(ZeroDivisionError):  # rounding can hide that a basis is singular
+            while basis:
+                seen.add(frozenset(basis))
+                vertex = Vertex(program, basis, budget)
+                if not vertex.violations:
+                    yield vertex
+                sound = vertex
+                guesses = (guess(program, start, magnitudes(vertex.values), budget) for start in (basis, []))
+                basis = next((new.basis for new in guesses if new.optimal and frozenset(new.basis) not in seen), [])
+        yield from sound.walk()
 
 
 def _tidy(duals: Floats, program: Program) -> Floats:

@@ -63,6 +63,14 @@ class Program:
         costs[list(self.costs)] = list(map(float, self.costs.values()))
         return costs
 
+    def nearly_allows(self, point: Floats) -> bool:
+        """Whether each row holds to nine digits of its own terms, however small they are."""
+        products = self.matrix.values * np.where(point > 1e-15, point, 0)[self.matrix.columns]
+        misses = np.bincount(self.matrix.rows, products)
+        misses[self.inequalities] = np.minimum(misses[self.inequalities], 0)
+        misses[-1] -= 1
+        return bool((np.abs(misses) <= 1e-9 * np.bincount(self.matrix.rows, np.abs(products))).all())
+
     def floor(self, duals: Floats, reach: float) -> float:
         """A value that no feasible point with entries up to `reach` goes below, rounding errors included.
 
