@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 export PATH := $(CURDIR)/$(BIN):$(PATH)
 
-.PHONY: demo test lint stubs benchmark
+.PHONY: demo test lint stubs pins benchmark
 
 demo: .venv/installed
 	$(BIN)/indicant diagnose examples/biliary.toml Test1=positive Test2=positive
@@ -21,6 +21,10 @@ lint: .venv/tools
 
 stubs: .venv/tools
 	protos/generate.sh
+
+pins: .venv/tools
+	$(BIN)/uv pip compile --quiet pyproject.toml --extra ehr --universal --python-version 3.11 --generate-hashes \
+		--custom-compile-command "make pins" -o deploy/requirements.txt
 
 benchmark: .venv-benchmarks/installed
 	.venv-benchmarks/bin/python -m benchmarks

@@ -15,7 +15,7 @@ def assert_refused(run, status, *words):
     ("arguments", "words"),
     [
         ("weigh --tp 20 --fn -1 --fp 3 --tn 147", ["fn", "-1"]),
-        ("diagnose biliary.toml Test1=positive --prevalence 82", ["prevalence", "82"]),
+        ("diagnose biliary.toml Test1=positive --prevalence 82", ["prevalence", "between 0 and 1"]),
         ("diagnose biliary.toml Test1=maybe", ["Test1", "positive, negative"]),
         ("diagnose biliary.toml Test3=positive", ["Test3", "Test1, Test2"]),
         ("diagnose biliary.toml Test1=positive test1=negative", ["Test1", "twice"]),

@@ -121,7 +121,7 @@ def _grounds(diagnosis: Diagnosis) -> Iterator[Block]:
         knowledge = " and its knowledge is true" if diagnosis.knowledge else ""
         yield Paragraph(
             f"The bounds hold with at least {_level(diagnosis)} credibility, however the findings depend on each "
-            f"other, if the profile's prevalence fits this patient{knowledge}."
+            f"other, if the profile's prevalence and studies fit this patient{knowledge}."
         )
     if diagnosis.bounds.gap > 1e-3:
         yield Paragraph("Time ran out while narrowing the bounds. They hold, but may be wider than they need be.")

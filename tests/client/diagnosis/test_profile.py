@@ -15,7 +15,7 @@ from tests.client.diagnosis.entries import BILIARY, table
         ({"top": ""}, "needs the key `prevalence`"),
         ({"top": "prevalence = '60%'"}, "prevalence: expected"),
         ({"top": "prevalence = 0,6"}, "not valid TOML.*line 2"),
-        ({"top": "prevalence = 82"}, "profile.toml, prevalence.*82"),
+        ({"top": "prevalence = 82"}, "profile.toml, prevalence: must lie between 0 and 1"),
         ({"top": "prevalence = nan"}, "profile.toml, prevalence"),
         ({"top": "prevalence = [0.7, 0.5]"}, "profile.toml, prevalence"),
         ({"top": "prevalence = 0.6\nthresholds = [0.9, 0.1]"}, "profile.toml, thresholds"),
@@ -66,7 +66,7 @@ def test_any_name_stays_a_name(services, profile, name):
 
 
 def test_the_client_quotes_every_reserved_word():
-    assert statements.RESERVED >= set(tokens.RESERVED)
+    assert set(tokens.RESERVED) <= statements.RESERVED
 
 
 def test_data_against_the_literature_is_a_conflict(services, profile):
