@@ -9,6 +9,7 @@ from indicant.ehr.resources import Bundle, BundleEntry, OperationOutcome, Resour
 from indicant.errors import InputError
 
 MAX_NESTING = 16
+RESULT_KINDS = ("Observation", "Condition")
 
 Shape = TypeVar("Shape")
 
@@ -72,7 +73,7 @@ def entries(content: Any, place: str, full_url: str | None = None, depth: int = 
     else:
         yield Entry(place, resource.resource_type, resource.id, content, full_url)
         for number, inner in enumerate(resource.contained):
-            if inner.get("resourceType") in ("Observation", "Condition"):
+            if inner.get("resourceType") in RESULT_KINDS:
                 yield Entry(f"{place}, contained[{number}]", inner["resourceType"], None, inner, contained=True)
 
 
@@ -89,7 +90,7 @@ def _within(entry: BundleEntry, place: str, depth: int) -> Iterator[Entry]:
         raise InputError(place, "has a modifier extension, which may change its meaning")
     if entry.request.method == "DELETE":
         kind, _, name = "/".join(entry.request.url.partition("/_history/")[0].split("/")[-2:]).partition("/")
-        if kind in ("Observation", "Condition"):
+        if kind in RESULT_KINDS:
             yield Entry(place, kind, name, {})
     elif entry.response.status.startswith(("4", "5")):
         raise IncompleteChart(place, "is a request that failed: the server did not return all the results")

@@ -1,13 +1,14 @@
 """From all the results of a patient to at most one answer a question, with an account of each result."""
 
+from array import array
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
 from indicant.ehr.bindings import Bindings, question_names
-from indicant.ehr.bundles import Entry
-from indicant.ehr.readings import Reading, matches, read, status
+from indicant.ehr.bundles import RESULT_KINDS, Entry
+from indicant.ehr.readings import Reading, bears_code, read, status
 from indicant.ehr.resources import Meta, Outline
 from indicant.ehr.subjects import NOT_A_PATIENT, Subjects
 from indicant.ehr.times import Clock, parse_time
@@ -81,27 +82,37 @@ def read_charts(entries: Callable[[], Iterable[Entry]], bindings: Bindings, cloc
 def _readings(
     entries: Callable[[], Iterable[Entry]], subjects: Subjects, bindings: Bindings, clock: Clock
 ) -> dict[str | None, list[Reading]]:
-    """Only resources that bear a profile's code are kept. The second pass finds their versions that no longer do."""
-    versions: defaultdict[str, list[Version]] = defaultdict(list)
+    by_patient: defaultdict[str | None, list[Reading]] = defaultdict(list)
+    for versions in _histories(entries, subjects, bindings, clock):
+        for version in _with_old_voided(versions):
+            by_patient[version.subject and subjects.resolve(version.subject)] += version.readings
+    return by_patient
+
+
+def _histories(
+    entries: Callable[[], Iterable[Entry]], subjects: Subjects, bindings: Bindings, clock: Clock
+) -> Iterable[list[Version]]:
+    """The versions of each resource that bears a profile's code. Of any other resource, only a hash is kept."""
+    histories: defaultdict[str, list[Version]] = defaultdict(list)
+    others = array("q")
     for entry in entries():
-        if entry.kind not in ("Observation", "Condition"):
+        if entry.kind not in RESULT_KINDS:
             subjects.meet(entry)
             continue
         outline = entry.read(Outline)
         subject = subjects.name(outline.subject, entry) or None
         subjects.add(subject)
-        if readings := list(read(entry, outline, bindings, clock)):
-            versions[entry.reference or entry.place].append(Version(outline.meta, status(outline), subject, readings))
-    for entry in entries():
-        if entry.reference and entry.reference in versions and not matches(outline := entry.read(Outline), bindings):
-            versions[entry.reference].append(
-                Version(outline.meta, status(outline) if entry.content else DELETED, None, [])
-            )
-    by_patient: defaultdict[str | None, list[Reading]] = defaultdict(list)
-    for history in versions.values():
-        for version in _with_old_voided(history):
-            by_patient[version.subject and subjects.resolve(version.subject)] += version.readings
-    return by_patient
+        if bears_code(outline, bindings):
+            readings = list(read(entry, outline, bindings, clock))
+            histories[entry.reference or entry.place].append(Version(outline.meta, status(outline), subject, readings))
+        else:
+            others.append(hash(entry.reference))
+    if not set(map(hash, histories)).isdisjoint(others):  # some version was deleted, emptied or given another code
+        for entry in entries():
+            if (name := entry.reference or "") in histories and not bears_code(entry.read(Outline), bindings):
+                outline = entry.read(Outline)
+                histories[name].append(Version(outline.meta, status(outline) if entry.content else DELETED, None, []))
+    return histories.values()
 
 
 def _with_old_voided(versions: list[Version]) -> Iterator[Version]:

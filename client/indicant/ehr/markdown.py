@@ -6,12 +6,12 @@ from collections.abc import Iterable, Sequence
 from indicant.display import Block, Heading, Paragraph, Table, Verbatim, printable
 
 # Signs that mean something anywhere; what would make a bare address a link; and what would begin a list.
-_MARKUP = re.compile(r"[\\`*_\[\]<>#|~&$@]|:(?=//)|(?<=www)\.|^[-+=](?!\d)|(?<=\d)[.)](?=\s|$)", re.IGNORECASE)
+_MARKUP = re.compile(r"[\\`*_\[\]<>#|~&$@]|:(?=//)|\.(?<=[Ww]{3}.)|[-+=](?<!..)(?!\d)|[.)](?<=\d.)(?!\S)")
 
 
 def escaped(text: str) -> str:
     """Markdown that shows the text as it is, on one line."""
-    return _MARKUP.sub(r"\\\g<0>", printable(text).strip())
+    return _MARKUP.sub(lambda sign: "\\" + sign[0], printable(text).strip())
 
 
 def as_markdown(blocks: Iterable[Block]) -> str:

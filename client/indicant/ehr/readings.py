@@ -38,30 +38,29 @@ class Void(Exception):
     """A resource is not a result for this patient at this time. The text says why."""
 
 
-def matches(outline: Outline, bindings: Bindings) -> list[tuple[Binding, int | None]]:
-    """Each question that the resource bears a code for, with the component's index if the code is a component's."""
+def bears_code(outline: Outline, bindings: Bindings) -> bool:
+    return any(_bound(part, bindings) for part in (outline, *outline.component))
 
-    def bound(part: Coded) -> dict[Binding, None]:
-        return {binding: None for token in sorted(part.code.tokens()) for binding in bindings.get(token, ())}
 
-    own: list[tuple[Binding, int | None]] = [(binding, None) for binding in bound(outline)]
-    return own + [(binding, index) for index, part in enumerate(outline.component) for binding in bound(part)]
+def _bound(part: Coded, bindings: Bindings) -> set[Binding]:
+    return {binding for token in part.code.tokens() for binding in bindings.get(token, ())}
 
 
 def read(entry: Entry, outline: Outline, bindings: Bindings, clock: Clock) -> Iterator[Reading]:
-    found = matches(outline, bindings)
-    in_components = {binding for binding, index in found if index is not None}
-    for binding, index in found:
-        part = entry.content if index is None else entry.content["component"][index]
-        if index is None and binding in in_components and not any(key.startswith("value") for key in part):
-            continue  # a panel, whose result is in its components
-        yield _reading(entry, outline, part, binding, clock)
+    """A reading for each question whose code the resource bears, or one of its components."""
+    own = _bound(outline, bindings)
+    for component, content in zip(outline.component, entry.content.get("component", ()), strict=True):
+        for binding in _bound(component, bindings):
+            yield _reading(entry, outline, content, binding, clock)
+            if not any(key.startswith("value") for key in entry.content):  # a panel, with no result of its own
+                own.discard(binding)
+    for binding in own:
+        yield _reading(entry, outline, entry.content, binding, clock)
 
 
 def _reading(entry: Entry, outline: Outline, part: dict[str, Any], binding: Binding, clock: Clock) -> Reading:
-    reading = Reading(
-        binding.name, entry.reference or f"{entry.kind} in {entry.place.rpartition(os.sep)[2]}", _time(entry, outline)
-    )
+    resource = entry.reference or f"{entry.kind} in {entry.place.rpartition(os.sep)[2]}"
+    reading = Reading(binding.name, resource, _time(entry, outline))
     try:
         _check_status(entry, outline)
         if reading.time.follows(clock.now):

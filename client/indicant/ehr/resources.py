@@ -5,7 +5,7 @@ from typing import Any
 from msgspec import Struct
 
 
-class Element(Struct, rename="camel", frozen=True):
+class Element(Struct, rename="camel", frozen=True, gc=False):
     pass
 
 
