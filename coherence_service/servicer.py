@@ -51,7 +51,7 @@ def bounds(request: api.BoundsRequest, call: Budget) -> api.BoundsResponse:
         judgement, ranges = judge_and_extend(case, terms, search, searching, examine=examine)
         response = api.BoundsResponse(judgement=judgement_message(case, judgement, budget, request.explain))
         if not judgement.conflicts:
-            reasons = explain(case.statements, ranges.values(), search, budget) if request.explain else {}
+            reasons = explain(case, ranges.values(), search, budget) if request.explain else {}
             response.bounds.extend(
                 bound_message(case, query, ranges.get(query.term), reasons.get(query.term), search.relaxed)
                 for query in queries

@@ -61,7 +61,7 @@ def judge_and_extend(
 
 
 def _incoherent(case: Case, incoherent: Sequence[Statement], budget: Budget) -> Judgement:
-    first = minimal_conflict(incoherent, budget)
+    first = minimal_conflict(incoherent, budget.within(budget.remaining() * 0.7))
     return Judgement("incoherent", *mend(case.agreeing, case.statements, first, budget))
 
 

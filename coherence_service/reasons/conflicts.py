@@ -8,10 +8,11 @@ from fractions import Fraction
 from typing import NamedTuple
 
 from coherence_service.agreeing import ACCURACY, DEFAULT_GAP, AgreeingClass
+from coherence_service.engine import Engine
 from coherence_service.extension import Emptied, Search, extend
 from coherence_service.layers import Refutation, Stake
 from coherence_service.reasons.subsets import assessments_of, fewest
-from coherence_service.statements import Assessment, Statement
+from coherence_service.statements import Assessment, Comparison, Exchangeability, Independence, Statement
 from service_runtime.budget import Budget
 from service_runtime.errors import LimitExceeded, OutOfTime, SolverFailure
 
@@ -66,10 +67,15 @@ def clash(conflict: Conflict, budget: Budget) -> Clash | None:
 
 
 def losing_bet(conflict: Conflict, budget: Budget) -> list[Stake]:
-    """The stakes, as the smallest whole numbers. A conflict with comparisons or independence has none."""
-    agreeing = AgreeingClass(conflict.statements)
+    """The stakes, as the smallest whole numbers. A conflict with comparisons or independence has none.
+
+    Exchangeable events are not counted here, as the bets would then lose only on average over their patterns.
+    """
+    if any(isinstance(statement, Comparison | Independence) for statement in conflict.statements):
+        return []
+    symmetric = any(isinstance(statement, Exchangeability) for statement in conflict.statements)
     try:
-        outcome = agreeing.check(budget) if agreeing.linear else None
+        outcome = Engine(conflict.statements, way="clique tree" if symmetric else None).check(budget)
         stakes = outcome.stakes(budget) if isinstance(outcome, Refutation) else ()
     except (OutOfTime, LimitExceeded, SolverFailure):
         return []

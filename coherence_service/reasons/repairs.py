@@ -3,24 +3,36 @@
 import math
 from bisect import bisect_left
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from fractions import Fraction
 from functools import partial
 from typing import NamedTuple
 
 from coherence_service.agreeing import AgreeingClass
-from coherence_service.layers import Refutation
+from coherence_service.layers import Agreement, Refutation
 from coherence_service.notation import number_text
 from coherence_service.reasons.conflicts import Conflict, minimal_conflict, refuted
-from coherence_service.reasons.subsets import assessments_of, irreducible, structure_of, suspects, trial
+from coherence_service.reasons.subsets import (
+    PRUNING_SECONDS,
+    assessments_of,
+    irreducible,
+    structure_of,
+    suspects,
+    trial,
+)
 from coherence_service.statements import Assessment, Statement
 from coherence_service.tightness import Limit, stated_limits
 from service_runtime.budget import Budget
-from service_runtime.errors import OutOfTime
+from service_runtime.errors import LimitExceeded, OutOfTime, SolverFailure
 
 STEPS_A_DECADE = 90
+DECADES = 64
+"""A finer widening would take more digits than a model may have."""
 WITHIN_ROUNDING = Fraction(999, 1000)
-"""Just short of half a unit: 0.55 cannot stand for both 0.5 and 0.6."""
+"""Just short of half a unit: 0.555 cannot stand for both 0.55 and 0.56."""
+COARSEST_ROUNDING = Fraction(1, 200)
+"""Whoever writes 0.6 means 60%, not anything from 55% to 65%."""
 
 
 class Repair(NamedTuple):
@@ -31,76 +43,94 @@ class Repair(NamedTuple):
     rounding_only: bool | None
 
 
-class _Cluster(NamedTuple):
-    """Conflicts that share assessments, and so are widened by one amount."""
-
-    lines: frozenset[int]
-    amount: Fraction
-    widened: list[Assessment]
-
-
 def mend(
     agreeing: AgreeingClass, statements: Sequence[Statement], first: Conflict, budget: Budget
 ) -> tuple[list[Conflict], Repair | None]:
-    """The conflicts met while repairing the model, starting with `first`, and the repair if there is one in time.
-
-    Each round ends one conflict together with the earlier ones that overlap it, so clusters only grow.
-    """
-    stated = {statement.source.line: statement for statement in statements}
-    numerical = {assessment.source.line for assessment in assessments_of(statements)}
-    conflicts, latest = [first], first
-    clusters: list[_Cluster] = []
-    try:
-        if first.mendable and isinstance(outcome := agreeing.check(budget, []), Refutation):
-            conflicts.append(minimal_conflict(suspects(structure_of(statements), outcome.sources), budget))
-        while conflicts[-1].mendable:
-            joined = [cluster for cluster in clusters if cluster.lines & latest.lines & numerical]
-            lines = latest.lines.union(*(cluster.lines for cluster in joined))
-            clusters = [cluster for cluster in clusters if cluster not in joined]
-            clusters.append(_Cluster(lines, *_least_widening([stated[line] for line in sorted(lines)], budget)))
-            widened = {new.source.line: new for cluster in clusters for new in cluster.widened}
-            mended = list((stated | widened).values())
-            outcome = agreeing.check(budget, assessments_of(mended))
-            if not isinstance(outcome, Refutation):
-                amount = max(cluster.amount for cluster in clusters)
-                changes = [widened[line] for line in sorted(widened)]
-                return conflicts, Repair(changes, amount, _rounding_explains(agreeing, statements, budget))
-            latest = minimal_conflict(suspects(mended, outcome.sources), budget)
-            as_stated = [stated[line] for line in sorted(latest.lines)]
-            found = minimal_conflict(as_stated, budget) if latest.lines & widened.keys() else latest
-            if all(found.lines != known.lines for known in conflicts):
-                conflicts.append(found)
-    except OutOfTime:
-        pass
+    """The conflicts met while repairing the model, starting with `first`, and the repair if there is one in time."""
+    conflicts = [first]
+    if not first.mendable:
+        return conflicts, None
+    with suppress(OutOfTime, LimitExceeded, SolverFailure):
+        if isinstance(outcome := agreeing.check(budget, []), Refutation):
+            return [first, minimal_conflict(suspects(structure_of(statements), outcome.sources), budget)], None
+        amounts, member = _widen_until_consistent(agreeing, statements, conflicts, budget)
+        assessments = assessments_of(statements)
+        rounding_only = _rounding_explains(agreeing, assessments, budget)
+        amounts = _needed(agreeing, assessments, amounts, member, budget.within(PRUNING_SECONDS))
+        widened = [new for new, old in zip(_widened(assessments, amounts), assessments, strict=True) if new != old]
+        return conflicts, Repair(widened, max(amounts.values(), default=Fraction(0)), rounding_only)
     return conflicts, None
 
 
-def _least_widening(statements: Sequence[Statement], budget: Budget) -> tuple[Fraction, list[Assessment]]:
-    """The least common amount with which the statements agree, and the assessments whose limits have to move by it."""
+def _widen_until_consistent(
+    agreeing: AgreeingClass, statements: Sequence[Statement], conflicts: list[Conflict], budget: Budget
+) -> tuple[dict[Limit, Fraction], Agreement]:
+    """How far each limit moves, and a member of the class then. New conflicts are added to `conflicts` as they come.
+
+    Conflicts that share assessments form a cluster with one amount. Each round enlarges a cluster or starts one.
+    """
+    stated = {statement.source.line: statement for statement in statements}
+    assessments, structure = assessments_of(statements), structure_of(statements)
+    numerical = {assessment.source.line for assessment in assessments}
+    amounts: dict[Limit, Fraction] = {}
+    clusters: list[frozenset[int]] = []
+    latest = conflicts[0].lines
+    while True:
+        joined = latest.union(*(cluster for cluster in clusters if cluster & latest & numerical))
+        clusters = [*(cluster for cluster in clusters if not cluster <= joined), joined]
+        amounts |= _least_widening([stated[line] for line in sorted(joined)], budget)
+        widened = _widened(assessments, amounts)
+        if isinstance(outcome := agreeing.check(budget, widened), Agreement):
+            return amounts, outcome
+        blamed = suspects([*structure, *widened], outcome.sources)
+        latest = (Conflict(blamed, False) if agreeing.linear else minimal_conflict(blamed, budget)).lines
+        if not any(known.lines <= latest for known in conflicts):
+            conflicts.append(minimal_conflict([stated[line] for line in sorted(latest)], budget))
+
+
+def _least_widening(statements: Sequence[Statement], budget: Budget) -> dict[Limit, Fraction]:
     agreeing, assessments = AgreeingClass(statements), assessments_of(statements)
     limits = stated_limits(assessments)
-
-    def agree(moved: Iterable[Limit], amount: Fraction, share: Budget) -> bool:
-        return not refuted(agreeing, _widened(assessments, dict.fromkeys(moved, amount)), share)
-
-    amount = _least_amount(lambda amount: bool(trial(partial(agree, limits, amount), budget)))
-    budget.check()
-    moved, _ = irreducible(
-        limits, lambda kept, share: agree(kept, amount, share), budget.within(budget.remaining() / 4)
+    amount = _least_amount(
+        lambda amount: bool(trial(partial(_agree, agreeing, assessments, dict.fromkeys(limits, amount)), budget))
     )
-    widened = _widened(assessments, dict.fromkeys(moved, amount))
-    return amount, [new for new, old in zip(widened, assessments, strict=True) if new != old]
+    budget.check()
+    return dict.fromkeys(limits, amount)
+
+
+def _needed(
+    agreeing: AgreeingClass,
+    assessments: Sequence[Assessment],
+    amounts: dict[Limit, Fraction],
+    member: Agreement,
+    budget: Budget,
+) -> dict[Limit, Fraction]:
+    """The moves that the model cannot do without. Those of limits that the member keeps anyway go at once."""
+    terms = {assessment.source.line: assessment.term for assessment in assessments}
+
+    def kept(limit: Limit) -> bool:
+        value = member.probability(terms[limit.line])
+        return value is not None and (value >= limit.value if limit.side == "lower" else value <= limit.value)
+
+    moves = [(limit, amount) for limit, amount in amounts.items() if not kept(limit)]
+    return dict(irreducible(moves, lambda some, share: _agree(agreeing, assessments, dict(some), share), budget)[0])
+
+
+def _agree(
+    agreeing: AgreeingClass, assessments: Sequence[Assessment], amounts: dict[Limit, Fraction], budget: Budget
+) -> bool:
+    return not refuted(agreeing, _widened(assessments, amounts), budget)
 
 
 def _least_amount(enough: Callable[[Fraction], bool]) -> Fraction:
-    """The least of 1, 0.99, ... 0.1, 0.099, ... that is enough, given that 1 is and 0 is not."""
+    """The least of 1, 0.99, ... 0.1, 0.099, ... that is enough, given that 1 is."""
 
     def amount(step: int) -> Fraction:
         decade, within = divmod(step, STEPS_A_DECADE)
         return Fraction(100 - within, 10 ** (decade + 2))
 
     works, fails = 0, 2 * STEPS_A_DECADE
-    while enough(amount(fails)):
+    while fails < DECADES * STEPS_A_DECADE and enough(amount(fails)):
         works, fails = fails, 2 * fails
     return amount(bisect_left(range(fails), True, lo=works + 1, key=lambda step: not enough(amount(step))) - 1)
 
@@ -123,12 +153,11 @@ def _decimal(limit: Fraction, amount: Fraction, outwards: Callable[[Fraction], i
     return Fraction(outwards(limit * scale), scale)
 
 
-def _rounding_explains(agreeing: AgreeingClass, statements: Sequence[Statement], budget: Budget) -> bool | None:
-    assessments = assessments_of(statements)
+def _rounding_explains(agreeing: AgreeingClass, assessments: Sequence[Assessment], budget: Budget) -> bool | None:
     amounts = {
-        limit: WITHIN_ROUNDING * half_unit
+        limit: WITHIN_ROUNDING * min(half_unit, COARSEST_ROUNDING)
         for assessment in assessments
         for limit in stated_limits([assessment])
         if (half_unit := assessment.rounding[limit.side == "upper"])
     }
-    return trial(lambda share: not refuted(agreeing, _widened(assessments, amounts), share), budget)
+    return trial(partial(_agree, agreeing, assessments, amounts), budget)

@@ -11,6 +11,8 @@ from service_runtime.errors import LimitExceeded, OutOfTime, SolverFailure
 
 Item = TypeVar("Item")
 
+PRUNING_SECONDS = 0.4
+"""For making a reason shorter when it is already valid, which is not worth a longer wait."""
 TRIAL_SHARE = 1 / 3
 """Of the time left, so that one hard trial does not starve the others."""
 

@@ -95,13 +95,12 @@ class Audit:
             (bet, Fraction(stake.tickets), Fraction(stake.price))
             for bet, stake in zip(terms[len(self.queries) :], conflict.stakes, strict=True)
         ]
-        logic = [line for line in conflict.lines if isinstance(self.linear[line], oracle.Always)]
         for (bet, tickets, price), stake in zip(bets, conflict.stakes, strict=True):
             stated = self.linear[stake.line]
             assert stake.line in conflict.lines
             if isinstance(stated, oracle.Range):
                 assert (bet, price) == (stated.term, stated.lower if tickets > 0 else stated.upper)
-            elif not logic:
+            elif self.model([stake.line]).consistent():
                 assert self.model([stake.line]).bounds(bet) == (price, price)
         for world in model.worlds:
             on = [(bet, tickets, price) for bet, tickets, price in bets if oracle.holds(bet.condition, world)]

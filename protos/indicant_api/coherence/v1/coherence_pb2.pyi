@@ -861,7 +861,8 @@ class Reason(_message.Message):
     @_builtins.property
     def witness(self) -> _containers.RepeatedCompositeFieldContainer[Global___Layer]:
         """The zero layers of a conditional probability that satisfies the model and attains the bound, within its gap.
-        A probability is read in the first layer that gives its condition any mass. Empty when none was found in time.
+        A probability is read in the first layer that gives its condition any mass.
+        Empty when none was found in time, or when the reply's witnesses would pass five million values.
         """
 
     def __init__(
