@@ -1,8 +1,10 @@
 """What gRPC and the command line add to the work itself, against the floors that Python sets."""
 
 import itertools
+import os
 import subprocess
 import sys
+import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -55,7 +57,7 @@ def latency_rows():
 
 def replica_rows():
     """Each model is new, so no server has it ready."""
-    models = (clauses(seed, events=10, statements=40) for seed in itertools.count())
+    models = (clauses(seed, events=8, statements=16) for seed in itertools.count())
 
     def solve(client, batch):
         with ThreadPoolExecutor(4) as callers:
@@ -74,9 +76,12 @@ def replica_rows():
     yield Row("60 solver-bound calls on two replicas", "One replica", pair, single, 1.7)
 
 
-def process_rows():
+def process_rows(cache):
+    """Both sides keep their bytecode in `cache`, as installed packages would beside their sources."""
+    environment = {**os.environ, "PYTHONDONTWRITEBYTECODE": "", "PYTHONPYCACHEPREFIX": cache}
+
     def process(*command):
-        return lambda: subprocess.run(command, check=True, stdout=subprocess.DEVNULL, cwd=ROOT)
+        return lambda: subprocess.run(command, check=True, stdout=subprocess.DEVNULL, cwd=ROOT, env=environment)
 
     command = Path(sys.executable).with_name("indicant")
     for arguments, library in [
@@ -95,7 +100,8 @@ def process_rows():
 def rows():
     yield from latency_rows()
     yield from replica_rows()
-    yield from process_rows()
+    with tempfile.TemporaryDirectory() as cache:
+        yield from process_rows(cache)
 
 
 if __name__ == "__main__":

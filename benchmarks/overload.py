@@ -21,7 +21,7 @@ from tests.servers import running
 
 ROUNDS, ROUND_SECONDS, DEADLINE, HARD_EVERY = 5, 8, 2, 20
 HARD = [clauses(seed, events=100, statements=400) for seed in range(10)]
-EASY = [clauses(seed, events=10, statements=40) for seed in range(200)]
+EASY = [clauses(seed, events=8, statements=16) for seed in range(200)]
 _numbers = itertools.count()
 
 
