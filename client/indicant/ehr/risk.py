@@ -21,7 +21,7 @@ def risk_assessment(diagnosis: "ChartDiagnosis") -> dict[str, Any]:
     if not diagnosis.used:
         raise InputError("fhir", "holds no usable result, so there is no risk to assess")
     estimate, bounds = diagnosis.estimate, diagnosis.bounds
-    estimated = f"The {diagnosis.level:.0%} credible interval of the estimate, {percent(estimate.probability)}."
+    estimated = f"The {100 * diagnosis.level:g}% credible interval of the estimate, {percent(estimate.probability)}."
     if len(diagnosis.studies) > 1:
         estimated += " It assumes that findings from different studies are independent."
     if diagnosis.unweighed:

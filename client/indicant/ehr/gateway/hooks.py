@@ -56,7 +56,9 @@ class Hooks:
             Route("/cds-services/{name}", self._endpoint("patient-view", self._call), methods=["POST"]),
         ]
         cors = Middleware(CORSMiddleware, origins, ["GET", "POST"], ["Authorization", "X-Request-Id"])
-        return Starlette(routes=routes, middleware=[cors])
+        application = Starlette(routes=routes, middleware=[cors])
+        application.router.redirect_slashes = False  # behind a proxy that ends TLS, it would redirect to plain HTTP
+        return application
 
     def _endpoint(
         self, method: str, handle: Callable[[Request], Awaitable[dict[str, Any]]]

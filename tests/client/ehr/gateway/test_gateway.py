@@ -136,6 +136,10 @@ def test_a_refusal_has_its_status_and_no_patient_value(server, status, path, bod
     assert "secret" not in reply.json["error"] + server.output()
 
 
+def test_patient_data_is_never_redirected(server):
+    assert call(server, f"{SERVICE}/", hook_call(RESULTS)).status == 404
+
+
 def test_only_the_named_origin_may_call_from_a_browser(server):
     asking = {"Access-Control-Request-Method": "POST", "Access-Control-Request-Headers": "authorization,content-type"}
     for origin, allowed in ((ORIGIN, ORIGIN), ("https://elsewhere.example.org", None)):
