@@ -13,7 +13,7 @@ from coherence_service.reasons.repairs import Repair
 from coherence_service.reasons.supports import Reason
 from coherence_service.restriction import Restriction
 from coherence_service.statements import Assessment, Comparison, Exchangeability, Independence, Query, Statement
-from coherence_service.verdicts import Judgement
+from coherence_service.verdicts import Judgement, Tightened
 from indicant_api.coherence.v1 import coherence_pb2 as api
 from service_runtime.budget import Budget
 
@@ -34,7 +34,7 @@ def judgement_message(case: Case, judgement: Judgement, budget: Budget, explain:
         conflict=conflicts[0] if conflicts else None,
         further_conflicts=conflicts[1:],
         repair=_repair(judgement.repair) if judgement.repair else None,
-        tightened=[_tightened(*pair) for pair in judgement.tightened],
+        tightened=map(_tightened, judgement.tightened),
         programs=api.Programs(representation=way, rows=effort.rows, columns=effort.columns) if effort.columns else None,
         variables=[
             api.Variable(name=variable.name, values=() if variable.values == TRUTH else variable.values)
@@ -88,10 +88,17 @@ def _repair(repair: Repair) -> api.Repair:
     return api.Repair(replacements=replacements, widening=float(repair.amount), rounding_only=repair.rounding_only)
 
 
-def _tightened(stated: Assessment, reached: Range) -> api.Tightened:
+def _tightened(tightened: Tightened) -> api.Tightened:
+    stated, out_of_reach, reached = tightened
     lower = max(reached.lower, float(stated.lower or 0))
     upper = min(reached.upper, 1.0 if stated.upper is None else float(stated.upper))
-    return api.Tightened(line=stated.source.line, text=stated.source.text, lower=min(lower, upper), upper=upper)
+    return api.Tightened(
+        line=stated.source.line,
+        text=stated.source.text,
+        lower=min(lower, upper),
+        upper=upper,
+        unreached=[number_text(limit.value) for limit in out_of_reach],
+    )
 
 
 def bound_message(

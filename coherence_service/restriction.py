@@ -14,6 +14,7 @@ from coherence_service.layers import Refutation
 from coherence_service.reasons.subsets import trial
 from coherence_service.statements import Assessment, Conditional, Source
 from coherence_service.tightness import Limit, Pins
+from coherence_service.verdicts import Tightened
 from service_runtime.budget import Budget
 from service_runtime.errors import OutOfTime
 
@@ -28,7 +29,7 @@ class Restriction(NamedTuple):
 
 
 def restriction(
-    case: Case, term: Conditional, out_of_reach: Sequence[Limit], search: Search, budget: Budget
+    case: Case, term: Conditional, tightened: Sequence[Tightened], search: Search, budget: Budget
 ) -> Restriction:
     """Raises `OutOfTime` unless every range is found within the gap: ranges that are too wide intersect falsely."""
 
@@ -38,7 +39,7 @@ def restriction(
             raise OutOfTime
         return found
 
-    pins, missed = Pins(case.agreeing, search.gap), set(out_of_reach)
+    pins, missed = Pins(case.agreeing, search.gap), {limit for loose in tightened for limit in loose.out_of_reach}
     unpinned = range_under(None)
     pinned = [
         (replace(pins.stated[limit.line], lower=limit.value, upper=limit.value), range_under(pins.pinned([limit])))

@@ -68,7 +68,7 @@ def restrict(request: api.RestrictRequest, call: Budget) -> api.RestrictResponse
         judgement, found = judge(case, search, budget), None
         if judgement.verdict in ("coherent", "loose"):
             try:
-                found = restriction(case, query.term, judgement.out_of_reach, search, budget)
+                found = restriction(case, query.term, judgement.tightened, search, budget)
             except (OutOfTime, Emptied):
                 judgement = Judgement("undecided")
         response = restriction_message(case, query, found) if found else api.RestrictResponse()
@@ -80,9 +80,9 @@ def _search(asked: api.Search, call: Budget, method: int = api.METHOD_GLOBAL) ->
     seconds = asked.seconds if asked.HasField("seconds") else DEFAULT_SECONDS
     gap = asked.gap if asked.HasField("gap") else DEFAULT_GAP
     if not 0 < seconds < math.inf:
-        raise InvalidInput("search.seconds", f"must be a finite number above 0, but is {seconds:g}")
+        raise InvalidInput("seconds", f"must be a finite number above 0, but is {seconds:g}")
     if not MIN_GAP <= gap < 1:
-        raise InvalidInput("search.gap", f"must be at least {MIN_GAP:g} and below 1, but is {gap:g}")
+        raise InvalidInput("gap", f"must be at least {MIN_GAP:g} and below 1, but is {gap:g}")
     if method not in api.Method.values():
         raise InvalidInput("method", f"must be a method that the contract names, but is {method}")
     return Search(gap, method == api.METHOD_RELAXATION), call.within(min(seconds, call.remaining() * SHARE_OF_DEADLINE))

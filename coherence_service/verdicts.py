@@ -20,12 +20,17 @@ MAX_EXAMINED_STATEMENTS = 200
 Verdict = Literal["coherent", "loose", "incoherent", "consistent", "undecided"]
 
 
+class Tightened(NamedTuple):
+    stated: Assessment
+    out_of_reach: list[Limit]
+    reached: Range
+
+
 class Judgement(NamedTuple):
     verdict: Verdict
     conflicts: Sequence[Conflict] = ()
     repair: Repair | None = None
-    out_of_reach: Sequence[Limit] = ()
-    tightened: Sequence[tuple[Assessment, Range]] = ()
+    tightened: Sequence[Tightened] = ()
 
 
 def judge(case: Case, search: Search, budget: Budget) -> Judgement:
@@ -67,17 +72,14 @@ def _incoherent(case: Case, incoherent: Sequence[Statement], budget: Budget) -> 
 
 def _examined(case: Case, member: Agreement, gap: float, budget: Budget) -> Judgement:
     pins = Pins(case.agreeing, gap)
-    missed: list[Limit] = []
+    missed: dict[int, list[Limit]] = {}
     try:
         for limit in pins.out_of_reach(member, budget.within(budget.remaining() * 0.8)):
-            missed.append(limit)  # one by one, to keep those found before the time ends
+            missed.setdefault(limit.line, []).append(limit)
     except OutOfTime:
         if not missed:
             return Judgement("consistent")
-    loose = [pins.stated[line] for line in sorted({limit.line for limit in missed})]
-    ranges = extend(case.agreeing, [assessment.term for assessment in loose], Search(gap), budget)
-    return Judgement(
-        "loose" if missed else "coherent",
-        out_of_reach=missed,
-        tightened=[(stated, ranges[stated.term]) for stated in loose],
-    )
+    loose = [pins.stated[line] for line in sorted(missed)]
+    ranges = extend(case.agreeing, [stated.term for stated in loose], Search(gap), budget)
+    tightened = [Tightened(stated, sorted(missed[stated.source.line]), ranges[stated.term]) for stated in loose]
+    return Judgement("loose" if tightened else "coherent", tightened=tightened)

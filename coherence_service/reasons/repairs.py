@@ -132,7 +132,7 @@ def _least_amount(enough: Callable[[Fraction], bool]) -> Fraction:
     works, fails = 0, 2 * STEPS_A_DECADE
     while fails < DECADES * STEPS_A_DECADE and enough(amount(fails)):
         works, fails = fails, 2 * fails
-    return amount(bisect_left(range(fails), True, lo=works + 1, key=lambda step: not enough(amount(step))) - 1)
+    return amount(bisect_left(range(fails + 1), True, lo=works + 1, key=lambda step: not enough(amount(step))) - 1)
 
 
 def _widened(assessments: Iterable[Assessment], amounts: dict[Limit, Fraction]) -> list[Assessment]:

@@ -1,6 +1,7 @@
 """`indicant bounds`."""
 
 from collections.abc import Sequence
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -41,5 +42,12 @@ def bounds(services: "Services", files: Sequence[str], as_json: bool, **options:
     Each FILE is a .prob model or a .toml profile. The bounds assume nothing that the model does not state.
     """
     from indicant import coherence
+    from indicant.errors import placed
 
-    judge_each(files, lambda path: coherence.bounds(services, path, **options), as_json)
+    asked = {f"ask[{index}]": f'--ask "{query}"' for index, query in enumerate(options["ask"])}
+
+    def bound(path: Path) -> coherence.Bounds:
+        with placed(lambda place: asked.get(place, place)):
+            return coherence.bounds(services, path, **options)
+
+    judge_each(files, bound, as_json)

@@ -168,7 +168,7 @@ class Reason(Record):
             yield Paragraph(f"{claim}, because of:")
             yield by_line(self.statements)
         else:
-            yield Paragraph(f"{claim}, whatever the statements say.")
+            yield Paragraph(f"{claim}, as any probability is.")
         for depth, layer in enumerate(self.witness):
             yield Paragraph(
                 "and, for conditions that never occur above:"

@@ -1,6 +1,6 @@
 """The answers of the coherence service, and how they read."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Literal, Self
 
 from indicant.coherence.reasons import Conflict, Reason, Repair
@@ -28,12 +28,16 @@ VISIBLE_GAP = 5e-4
 
 
 class Tightened(Record):
-    """A statement, and the part of its range that can be reached."""
+    """A statement, the part of its range that can be reached, and its limits that cannot, as exact text."""
 
     line: int
     text: str
     lower: float
     upper: float
+    unreached: tuple[str, ...]
+
+    def cells(self) -> tuple[str, ...]:
+        return str(self.line), self.text, " and ".join(self.unreached), percent_range(self.lower, self.upper)
 
 
 class Programs(Record):
@@ -65,26 +69,26 @@ class Judgement(Result):
     def view(self) -> Iterator[Block]:
         yield Paragraph(MEANINGS[self.verdict])
         if self.tightened:
-            rows = [(str(row.line), row.text, percent_range(row.lower, row.upper)) for row in self.tightened]
-            yield Table("rll", ("Line", "Stated", "Can be reached"), rows)
+            rows = [row.cells() for row in self.tightened]
+            yield Table("rlll", ("Line", "Stated", "Out of reach", "Possible"), rows)
         if self.conflict:
-            yield from self._conflicts(self.conflict)
+            yield from self._conflicts((self.conflict, *self.further_conflicts))
             return
         yield from self._answers()
         if self.programs:
             yield Paragraph(str(self.programs))
 
-    def _conflicts(self, first: Conflict) -> Iterator[Block]:
-        for number, conflict in enumerate((first, *self.further_conflicts), 1):
+    def _conflicts(self, conflicts: Sequence[Conflict]) -> Iterator[Block]:
+        for number, conflict in enumerate(conflicts, 1):
             yield Heading(f"Conflict {number}" if self.further_conflicts else "The conflict")
             yield from conflict.view()
         if self.repair:
             yield Heading("What to do")
             yield from self.repair.view()
-            named = {line for conflict in (first, *self.further_conflicts) for line in conflict.lines}
+            named = {line for conflict in conflicts for line in conflict.lines}
             if any(replacement.line not in named for replacement in self.repair.replacements):
                 yield Paragraph("Some of these lines are not named above. Left as they are, they would conflict next.")
-        elif first.mendable:
+        elif all(conflict.mendable for conflict in conflicts):
             yield Paragraph("Time ran out before a repair was found. Allow more seconds.")
 
     def _answers(self) -> Iterable[Block]:

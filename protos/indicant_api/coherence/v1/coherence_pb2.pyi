@@ -712,6 +712,7 @@ class Tightened(_message.Message):
     TEXT_FIELD_NUMBER: _builtins.int
     LOWER_FIELD_NUMBER: _builtins.int
     UPPER_FIELD_NUMBER: _builtins.int
+    UNREACHED_FIELD_NUMBER: _builtins.int
     line: _builtins.int
     """The statement's line."""
     text: _builtins.str
@@ -720,6 +721,10 @@ class Tightened(_message.Message):
     """The least value that can be reached."""
     upper: _builtins.float
     """The greatest."""
+    @_builtins.property
+    def unreached(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """The stated limits that are out of reach, as exact decimals or fractions. They may miss by less than a double shows."""
+
     def __init__(
         self,
         *,
@@ -727,10 +732,11 @@ class Tightened(_message.Message):
         text: _builtins.str = ...,
         lower: _builtins.float | None = ...,
         upper: _builtins.float | None = ...,
+        unreached: _abc.Iterable[_builtins.str] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_lower", b"_lower", "_upper", b"_upper", "lower", b"lower", "upper", b"upper"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_lower", b"_lower", "_upper", b"_upper", "line", b"line", "lower", b"lower", "text", b"text", "upper", b"upper"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_lower", b"_lower", "_upper", b"_upper", "line", b"line", "lower", b"lower", "text", b"text", "unreached", b"unreached", "upper", b"upper"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__lower: _TypeAlias = _typing.Literal["lower"]  # noqa: Y015
     _WhichOneofArgType__lower: _TypeAlias = _typing.Literal["_lower", b"_lower"]  # noqa: Y015
