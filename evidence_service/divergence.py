@@ -11,9 +11,10 @@ since E[alpha^2] - E[alpha]^2 would lose all its digits in a large study.
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import digamma, zeta
+from scipy.special import digamma
 
 from evidence_service.arrays import Floats
+from evidence_service.trigamma import trigamma
 
 
 class Divergence(NamedTuple):
@@ -47,16 +48,16 @@ def divergence(diseased: Floats, healthy: Floats, below: Divergence | None = Non
     mean_weight = _over_answers(chance * weight)
     excess = weight - mean_weight
 
-    trigamma, total_trigamma = zeta(2, counts), zeta(2, total)
+    spread, total_spread = trigamma(counts), trigamma(total)
     chance_squared = chance * (counts + 1) / (total + 1)
-    from_others = trigamma[::-1] + (np.array(below[2:4]) if below else 0)
+    from_others = spread[::-1] + (np.array(below[2:4]) if below else 0)
     variance = (
         _over_answers(excess * (chance * excess + 2 / total)) / (total + 1)
         + _own_noise(counts, total)
-        + (_over_answers(chance_squared * from_others) - total_trigamma[::-1])
+        + (_over_answers(chance_squared * from_others) - total_spread[::-1])
     )
 
-    with_log_chance = excess / total + chance * trigamma - total_trigamma - free / total**2
+    with_log_chance = excess / total + chance * spread - total_spread - free / total**2
     shared = _over_answers(chance[::-1] * with_log_chance)
     covariance = free / (total[0] * total[1]) - shared[0] - shared[1]
     if below:
@@ -70,9 +71,9 @@ def _own_noise(counts: Floats, total: Floats) -> Floats:
     """The variance of sum p (ln p - E ln p)."""
     step = 1 / total + 1 / (total + 1)
     lift, pairs = 1 - step * counts, counts * (counts + 1)
-    same_answer = pairs * ((1 / counts + 1 / (counts + 1) - step) ** 2 + zeta(2, counts + 2))
+    same_answer = pairs * ((1 / counts + 1 / (counts + 1) - step) ** 2 + trigamma(counts + 2))
     square = (_over_answers(lift) ** 2 + _over_answers(same_answer - lift**2)) / (total * (total + 1))
-    return square - zeta(2, total + 2) - ((counts.shape[-1] - 1) / total) ** 2
+    return square - trigamma(total + 2) - ((counts.shape[-1] - 1) / total) ** 2
 
 
 def _over_answers(values: Floats) -> Floats:

@@ -16,7 +16,7 @@ from service_runtime.errors import SolverFailure
 Complexes = NDArray[np.complex128]
 
 BLUR = 1e-10
-"""The SD of a normal error added to each weight. It is far below the stated accuracy, and makes every density smooth."""
+"""The SD of a normal error added to each weight. Far below the stated accuracy, it makes every density smooth."""
 
 LEAN = np.pi / 8
 SPACING = 0.1
@@ -45,7 +45,7 @@ class Tail:
         return self.terms.real.sum(1), (self.terms * self.nodes).real.sum(1)
 
     def step_to(self, beyond: Floats) -> tuple[Floats, NDArray[np.bool_]]:
-        """Newton's steps towards the weight that has `beyond` above it, and whether this path vouches for the result."""
+        """Newton's steps towards the weight that has `beyond` above it, and whether this path vouches for them."""
         step, terms = np.zeros(len(beyond)), self.terms
         for attempt in range(4):
             if attempt:

@@ -10,6 +10,7 @@ from scipy.special import digamma, ndtri, zeta
 
 from evidence_service.arrays import Floats
 from evidence_service.inversion import BLUR, Tail, log_moments
+from evidence_service.trigamma import trigamma
 from service_runtime.errors import SolverFailure
 
 TERMS_AT_ONCE = 4096
@@ -33,6 +34,8 @@ class WeightLaw(NamedTuple):
         a, b, scale = self
         if order == 1:
             terms = scale * (digamma(a) - digamma(a + b))
+        elif order == 2:
+            terms = scale**2 * np.maximum(trigamma(a) - trigamma(a + b), 0)
         else:
             terms = math.factorial(order - 1) * (-scale) ** order * np.maximum(zeta(order, a) - zeta(order, a + b), 0)
         return np.asarray(terms.sum(-1))

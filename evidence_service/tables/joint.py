@@ -22,7 +22,7 @@ class Mesh(NamedTuple):
 
 
 def joint_mode(posterior: Floats, prevalence: float) -> tuple[float, float] | None:
-    """The peak reached by climbing from the posterior's centre; None if the climb ends where the density is infinite."""
+    """The peak reached by climbing from the centre; None if the climb ends where the density is infinite."""
     if posterior.min() < 1:
         return None
     at, sd = np.log(posterior[:, 0] / posterior[:, 1]), np.sqrt((1 / posterior).sum(1))

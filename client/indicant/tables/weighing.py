@@ -49,7 +49,7 @@ class PlainEstimates(Record):
 
 
 class Weighing(Result):
-    """The evidence of one yes/no question. `counts` and `prior` give the real and the imagined patients of each cell."""
+    """The evidence of one yes/no question. `counts` and `prior` give each cell's real and imagined patients."""
 
     counts: Mapping[str, int]
     prior: Mapping[str, float]
