@@ -71,7 +71,8 @@ def assess(
     verdict = judge(evidence, patient, policy, 0, budget)
     estimate, decision = _estimate(verdict), int(verdict.decision[0])
     used = [(study, rows) for study, rows in evidence.parts if patient.codes[rows].any()]
-    weights, studies, remarks = [], [], []
+    weights: list[FindingWeight] = []
+    studies, remarks = [], list[str]()
     for study, rows in used:
         alone = estimate if len(used) == 1 else estimate_of(Evidence([study]), rows)
         settings = [estimate_of(setting, rows) for setting in study.each_setting] if len(study.settings) > 1 else []
@@ -107,8 +108,9 @@ def _guard_remarks(study: Study, codes: Codes, budget: Budget) -> Iterator[str]:
     if any(weigher.weigh(codes, budget)[0, GUARDED] for weigher in study.weighers):
         where = f" in {study.name}" if study.name else ""
         yield (
-            f"One of these answers, or their combination, was never seen among the diseased or never among the healthy{where}. "
-            "Only the prior would count it in favour of that state, so it was not counted, and the interval holds the result."
+            f"An answer, or this combination of answers, was never seen{where} among the diseased or never among the "
+            "healthy. Only the prior would count it in favour of that state, so it was not counted, and the interval "
+            "was widened to hold the result."
         )
 
 

@@ -1,9 +1,10 @@
 """From weights to probabilities and decisions: the one rule for a batch and for the bedside."""
 
 from enum import IntEnum
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.special import logit
 
 from evidence_service.arrays import Floats
@@ -48,8 +49,10 @@ class Patients(NamedTuple):
     other_findings: Flags
 
     def take(self, rows: Indices | slice) -> "Patients":
-        codes, *others = self
-        return Patients(codes[:, rows], *(field[..., rows] if field.shape[-1] > 1 else field for field in others))  # type: ignore[arg-type]
+        def part(field: NDArray[Any]) -> NDArray[Any]:
+            return field[..., rows] if field.shape[-1] > 1 else field
+
+        return Patients(self.codes[:, rows], part(self.prevalence), part(self.bounds), part(self.other_findings))
 
     def differ_only_in_answers(self) -> bool:
         return all(field.shape[-1] == 1 for field in self[1:])
@@ -71,9 +74,10 @@ def judge(evidence: Evidence, patients: Patients, policy: Policy, tolerance: flo
     if (rows := _in_doubt(weights, studies, patients, policy, tolerance)).size:
         exact = evidence.weigh_exactly(patients.codes[:, rows], policy.level, budget)
         weights.lower[rows], weights.upper[rows] = exact.lower, exact.upper
-    limits = _log_odds_limits(weights, patients, policy)
+    lower, upper = _log_odds_limits(weights, patients, policy)
+    decision, basis = _decide(lower, upper, studies, patients, policy)
     probability = _probability(weights.log_ratio + logit(patients.prevalence[1]))
-    return Verdicts(weights, probability, *map(_probability, limits), *_decide(*limits, studies, patients, policy))
+    return Verdicts(weights, probability, _probability(lower), _probability(upper), decision, basis)
 
 
 def _in_doubt(weights: Weights, studies: Indices, patients: Patients, policy: Policy, tolerance: float) -> Indices:
@@ -122,4 +126,4 @@ def _decide(lower: Floats, upper: Floats, studies: Indices, patients: Patients, 
 def _probability(log_odds: Floats) -> Floats:
     """The logistic function; SciPy's is not vectorised and takes twice as long."""
     with np.errstate(over="ignore"):
-        return 1 / (1 + np.exp(-log_odds))
+        return np.reciprocal(1 + np.exp(-log_odds))

@@ -9,7 +9,7 @@ import numpy as np
 from scipy.special import betaincinv
 
 from evidence_service.arrays import Floats
-from evidence_service.models.model import Dependence, Model, with_prior
+from evidence_service.models.model import Dependence, Model, Tally, with_prior
 from evidence_service.models.studies import Study
 from evidence_service.models.weighing import dirichlet_law
 from service_runtime.budget import Budget
@@ -67,10 +67,10 @@ def enclose(studies: Sequence[Study], level: float, budget: Budget) -> Iterator[
 
 def _levels(model: Model) -> Iterator[_Level]:
     for question, margin, contexts, *_ in model.contrast.factors:
-        given, counts = (), margin
+        tally = Tally((), margin)
         if model.dependence is Dependence.FULL and contexts and contexts[0].counts[0].size <= MAX_ENCLOSED_PATTERNS:
-            given, counts = contexts[0]
-        yield _Level(question, given, with_prior(counts, model.prior).reshape(2, -1, margin.shape[1]))
+            tally = contexts[0]
+        yield _Level(question, tally.given, with_prior(tally.counts, model.prior).reshape(2, -1, margin.shape[1]))
 
 
 def _outwards(lower: float, short_of_one: float) -> Interval:

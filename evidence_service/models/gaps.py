@@ -1,26 +1,28 @@
-"""The chance of a pattern that skips questions of a tree: a sum, over the skipped answers, of products of Dirichlet shares.
+"""The chance of a pattern that skips questions of a tree: a sum of products of Dirichlet shares.
 
 Its first three moments are exact, and a beta law is matched to two of them. That law is exact where no records were
-lost on the way down the tree. Where the third moment shows it to be off, the logarithm's mean and variance are found by
-quadrature, and the beta law is moved and stretched to agree with them.
+lost on the way down the tree. Where the third moment shows it to be off, the logarithm's mean, variance and skewness
+are found by quadrature, and a beta law is moved and stretched to agree with them.
 """
 
 from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import digamma, zeta
+from scipy.special import digamma
 
 from evidence_service.arrays import Floats
 from evidence_service.models.patterns import Codes, Flags, Indices
-from evidence_service.models.rules import Rule, beta_rule, log_mixture, log_product
+from evidence_service.models.rules import Rule, log_beta, log_mixture, log_product
 from evidence_service.models.weighing import SIGNS
 from evidence_service.weights import WeightLaw
 from service_runtime.budget import Budget
 
 TOLERANCE = 0.004
 """The likely error, in the mean or SD of one state's logarithm, above which the matched beta law is not trusted."""
-SUMS_AT_ONCE = 256
+SUMS_AT_ONCE = 32
+SHAPES = np.geomspace(1 / 16, 64, 61)
+"""The multiples of the matched parameters among which the skewness chooses."""
 
 CERTAIN, IMPOSSIBLE = -1, -2
 """In place of a sum's number: no answers are left to match, or the patient gave another."""
@@ -52,11 +54,11 @@ def sum_over_gaps(levels: Sequence[Floats], counts: Sequence[Floats], codes: Cod
     """The weights of patterns that each hold at least one answer."""
     sums, tops = _unfold(levels, codes, budget)
     states = [_sum_state([level[state] for level in levels], sums, budget) for state in range(2)]
-    a, b, mean, stretch = np.moveaxis(states, 0, -1)[:, tops]
+    log_chance, mean, a, b, stretch = np.stack(states, axis=-1)[:, tops]
     seen = np.zeros((2, 0), bool)
     for level, (contexts, below) in zip(counts[::-1], sums[::-1], strict=True):
-        seen = ((level[:, contexts] > 0) & _with_ends(seen)[:, below]).any(axis=-1)
-    return Summed(np.log(a / (a + b)) @ SIGNS, mean @ SIGNS, WeightLaw(a, b, stretch * SIGNS), seen[:, tops])
+        seen = ((level[:, contexts] > 0) & (_with_ends(seen)[:, below] > 0)).any(axis=-1)
+    return Summed(log_chance @ SIGNS, mean @ SIGNS, WeightLaw(a, b, stretch * SIGNS), seen[:, tops])
 
 
 def _unfold(levels: Sequence[Floats], codes: Codes, budget: Budget) -> tuple[list[_Sums], Indices]:
@@ -81,23 +83,30 @@ def _unfold(levels: Sequence[Floats], codes: Codes, budget: Budget) -> tuple[lis
 
 def _with_ends(values: Floats | Flags) -> Floats:
     """Appends the values of IMPOSSIBLE and CERTAIN to each row."""
-    return np.concatenate([values, np.tile([0.0, 1.0], (len(values), 1))], axis=1).astype(values.dtype)
+    return np.concatenate([values, np.tile([0.0, 1.0], (len(values), 1))], axis=1)
 
 
 def _sum_state(levels: Sequence[Floats], sums: Sequence[_Sums], budget: Budget) -> Floats:
-    """For each sum of the first level: the matched law's parameters, the logarithm's mean, and the stretch."""
+    """For each sum of the first level: the logarithm of its mean, the mean of its logarithm, and that one's law."""
     matched: list[_Matched] = []
     moments = np.zeros((3, 0))
     for level, (contexts, below) in zip(levels[::-1], sums[::-1], strict=True):
         moments = _moments(level[contexts], _with_ends(moments)[:, below])
         matched.insert(0, _match(moments, level[contexts].sum(axis=-1)))
     a, b, doubtful = matched[0]
-    mean, stretch = digamma(a) - digamma(a + b), np.ones_like(a)
+    laws = np.array([np.log(a / (a + b)), digamma(a) - digamma(a + b), a, b, np.ones_like(a)])
     if doubtful.any():
         rule = _rules(levels, sums, matched, np.flatnonzero(doubtful), budget)
-        mean[doubtful] = rule.mean()
-        stretch[doubtful] = np.sqrt(rule.variance() / (zeta(2, a) - zeta(2, a + b))[doubtful])
-    return np.array([a, b, mean, stretch])
+        laws[1:, doubtful] = rule.mean(), *_reshaped(a[doubtful], b[doubtful], rule)
+    return laws
+
+
+def _reshaped(a: Floats, b: Floats, rule: Rule) -> tuple[Floats, Floats, Floats]:
+    """Beta parameters in the same ratio and a stretch, under which the logarithm has the rule's variance and skew."""
+    shapes = WeightLaw(np.outer(SHAPES, a)[..., None], np.outer(SHAPES, b)[..., None], np.ones(1))
+    stretch = np.sqrt(rule.central_moment(2) / np.maximum(shapes.cumulant(2), 1e-300))
+    best = np.abs(shapes.cumulant(3) * stretch**3 - rule.central_moment(3)).argmin(axis=0)
+    return a * SHAPES[best], b * SHAPES[best], stretch[best, np.arange(len(best))]
 
 
 def _moments(parameters: Floats, below: Floats) -> Floats:
@@ -106,7 +115,7 @@ def _moments(parameters: Floats, below: Floats) -> Floats:
     mean, variance = first.sum(axis=-1), (second - first**2).sum(axis=-1)
     skew = (third - first * (3 * second - 2 * first**2)).sum(axis=-1)
     raw = np.array([mean, variance + mean**2, skew + mean * (3 * variance + mean**2)])
-    return raw / _rising(parameters.sum(axis=-1))
+    return np.asarray(raw / _rising(parameters.sum(axis=-1)))
 
 
 def _rising(values: Floats) -> Floats:
@@ -121,17 +130,17 @@ def _match(moments: Floats, patients: Floats) -> _Matched:
     a, b = mean * total, rest * total
     mismatch = np.abs(third * _rising(total)[2] / _rising(a)[2] - 1)
     sd = np.sqrt(rest / mean / (total + 1)) + 1e-6
-    return _Matched(a, b, (mismatch > 1e-9) & (mismatch * (0.5 / sd + 1 + 4 / a**2) > TOLERANCE))
+    return _Matched(a, b, (mismatch > 1e-9) & ((a < 1) | (mismatch * (0.5 / sd + 5) > TOLERANCE)))
 
 
 def _rules(
     levels: Sequence[Floats], sums: Sequence[_Sums], matched: Sequence[_Matched], wanted: Indices, budget: Budget
 ) -> Rule:
     """Quadrature rules for the logarithms of some sums of the first of these levels."""
-    a, b, doubtful = (part[wanted] for part in matched[0])
+    a, b, doubtful = matched[0].a[wanted], matched[0].b[wanted], matched[0].doubtful[wanted]
     rules = Rule.certain(len(wanted))
     if (trusted := np.flatnonzero(~doubtful)).size:
-        rules.put(trusted, log_product(beta_rule(a[trusted], b[trusted]), Rule.certain(len(trusted))))
+        rules.put(trusted, log_beta(a[trusted], b[trusted]))
     if not doubtful.any():
         return rules
     parameters, below = levels[0][sums[0].contexts[wanted]], sums[0].below[wanted]
@@ -149,7 +158,7 @@ def _rules(
 def _follow(parameters: Floats, later: Rule, below: Indices, budget: Budget) -> Rule:
     budget.check()
     given = below >= 0
-    return log_product(beta_rule(parameters[given], (parameters * ~given).sum(axis=-1)), later.take(below[given]))
+    return log_product(log_beta(parameters[given], (parameters * ~given).sum(axis=-1)), later.take(below[given]))
 
 
 def _skip(parameters: Floats, later: Rule, below: Indices, budget: Budget) -> Rule:
@@ -157,6 +166,7 @@ def _skip(parameters: Floats, later: Rule, below: Indices, budget: Budget) -> Ru
     rule = later.take(below[:, 0])
     for answer in range(1, below.shape[1]):
         budget.check()
-        share = beta_rule(parameters[:, answer], parameters[:, :answer].sum(axis=-1))
-        rule = log_mixture(share, later.take(below[:, answer]), rule)
+        rule = log_mixture(
+            parameters[:, answer], parameters[:, :answer].sum(axis=-1), later.take(below[:, answer]), rule
+        )
     return rule

@@ -17,7 +17,7 @@ from service_runtime.errors import InvalidInput
 def fit(stream: Iterator[models_pb2.FitRequest], budget: Budget) -> models_pb2.FitResponse:
     first = next(stream, models_pb2.FitRequest())
     design, level = first.design, credibility(given(first, "level"))
-    if design.dependence not in list(Dependence):
+    if int(design.dependence) not in list(Dependence):
         raise InvalidInput("design.dependence", "must be full, none, learned or unspecified")
     records = read_records(design, chain([first.records], map(_later_records, stream)), budget)
     diseases = len(design.states.diseased) if design.each_disease else 0

@@ -9,7 +9,7 @@ from evidence_service.arrays import Floats
 from evidence_service.divergence import Divergence
 from evidence_service.models.lookups import Lookup, merged, summed
 from evidence_service.models.model import Contrast, Factor, with_prior
-from evidence_service.models.patterns import Codes
+from evidence_service.models.patterns import Codes, Indices
 from evidence_service.models.weighing import COLUMNS, GUARDED, LOG_RATIO, MEAN, SIGNS, VARIANCE, Posterior, chances
 from evidence_service.weights import WeightLaw
 from service_runtime.budget import Budget
@@ -19,8 +19,12 @@ CONTEXT_PRIOR = 10.0
 NEARLY_NORMAL = 1e4
 """The difference of two logarithms of beta variables with both parameters this large passes for a normal variable."""
 
-SHRUNK, SHRUNK_VARIANCE, PLAIN, PLAIN_VARIANCE, HELD = range(5)
-"""The columns of a question's lookup table."""
+SAMPLING_ALLOWANCE, MISFIT_ALLOWANCE, SHRINKAGE_ALLOWANCE = 1.5, 2.0, 0.25
+"""With several answers, the multiples of the counts' variance, the misfit and the squared discount that make the
+weight's variance. They bring the intervals' coverage on synthetic cohorts to about what they claim."""
+
+SHRUNK, DISCOUNT, SAMPLING_VARIANCE, HELD = range(4)
+"""The columns of a question's lookup table. The discount is what shrinkage took from the weight."""
 
 
 class Cells(NamedTuple):
@@ -34,23 +38,18 @@ class Cells(NamedTuple):
 
 
 def cells_of(factor: Factor, prior: float, left_out: int | None = None) -> list[Cells]:
-    """The margin, then each context. With `left_out`, every cell is as if one of its patients in that state were gone."""
-    gone = np.array([[state == left_out] for state in range(2)])
-    margin = _cells(
-        factor.margin, gone, np.full((1, 1), 2 * prior / factor.margin.shape[1]), 2 * prior, np.zeros((2, 1))
-    )
-    from_margin = np.maximum(SIGNS[:, None] * margin.weight, 0)[:, None]
-    imagined = CONTEXT_PRIOR * margin.chances[:, None]
-    return [
-        margin,
-        *(_cells(counts, gone[:, None], imagined, CONTEXT_PRIOR, from_margin) for _, counts in factor.contexts),
-    ]
+    """The margin, then each context. With `left_out`, each cell is without one of its patients in that state."""
+    gone, even = np.array([[state == left_out] for state in range(2)]), 2 * prior / factor.margin.shape[1]
+    margin = _cells(factor.margin, gone, even, 2 * prior, 0.0)
+    imagined, ceilings = CONTEXT_PRIOR * margin.chances[:, None], np.maximum(np.outer(SIGNS, margin.weight), 0)[:, None]
+    contexts = (_cells(counts, gone[:, None], imagined, CONTEXT_PRIOR, ceilings) for _, counts in factor.contexts)
+    return [margin, *contexts]
 
 
-def _cells(counts: Floats, gone: Floats, imagined: Floats, mass: float, unseen_ceilings: Floats) -> Cells:
+def _cells(counts: Floats, gone: Floats, imagined: Floats | float, mass: float, unseen: Floats | float) -> Cells:
     kept = np.maximum(counts - gone, 0)
     parameters, total = kept + imagined, counts.sum(axis=-1, keepdims=True) - (counts - kept) + mass
-    chance, ceilings = parameters / total, np.where(kept > 0, np.inf, unseen_ceilings)
+    chance, ceilings = parameters / total, np.where(kept > 0, np.inf, unseen)
     weight = np.clip(np.log(chance[0] / chance[1]), -ceilings[1], ceilings[0])
     return Cells(chance, weight, (1 / parameters - 1 / total).sum(axis=0), ceilings)
 
@@ -89,27 +88,26 @@ class Learned:
 
     def _lookup(self, factor: Factor) -> Lookup:
         margin, *contexts = self._cells[factor.question]
-        misfit = self._contrast.misfit / len(self.order)
 
         def columns(cells: Cells) -> Floats:
             weight = factor.shrinkage * margin.weight + factor.context_shrinkage * (cells.weight - margin.weight)
-            added = np.maximum(cells.variance - margin.variance, 0)
-            variance = max(factor.shrinkage, 1) ** 2 * margin.variance + factor.context_shrinkage * added + misfit
-            held = np.abs(np.log(cells.chances[0] / cells.chances[1]) - cells.weight) > 1e-12
             shrunk = np.clip(weight, -cells.ceilings[1], cells.ceilings[0])
-            return np.stack([shrunk, variance, cells.weight, cells.variance, held], axis=-1)
+            variance = margin.variance + factor.context_shrinkage * np.maximum(cells.variance - margin.variance, 0)
+            held = np.abs(np.log(cells.chances[0] / cells.chances[1]) - cells.weight) > 1e-12
+            return np.stack([shrunk, cells.weight - shrunk, variance, held], axis=-1)
 
         return by_context(factor, columns(margin), [columns(cells) for cells in contexts])
 
-    def _blended(self, looked_up: Floats, codes: Codes) -> tuple[Floats, Floats]:
-        """The mean and the variance."""
-        spared = self._relief.take((codes > 0).sum(axis=0, dtype=np.uint8))
-        shrunk, shrunk_variance, plain, plain_variance, _ = looked_up.T
-        return shrunk + spared * (plain - shrunk), shrunk_variance + spared * (plain_variance - shrunk_variance)
+    def _moments(self, looked_up: Floats, answered: Indices | int, parts: int = 1) -> tuple[Floats, Floats]:
+        """The mean and variance of weights, for patients with so many answers; or of one of `parts` of a weight."""
+        shrunk, discount, sampling = looked_up[:, SHRUNK], looked_up[:, DISCOUNT], looked_up[:, SAMPLING_VARIANCE]
+        misfit = MISFIT_ALLOWANCE * self._contrast.misfit / len(self.order) / parts * answered
+        variance = SAMPLING_ALLOWANCE * sampling + SHRINKAGE_ALLOWANCE * discount**2 + misfit
+        return shrunk + self._relief.take(answered) * discount, np.where(answered > 1, variance, sampling)
 
     def weigh(self, codes: Codes, budget: Budget) -> Floats:
         looked_up, columns = summed(self._blocks, codes), np.zeros((COLUMNS, codes.shape[1]))
-        columns[MEAN], columns[VARIANCE] = self._blended(looked_up, codes)
+        columns[MEAN], columns[VARIANCE] = self._moments(looked_up, (codes > 0).view(np.uint8).sum(0, dtype=np.uint8))
         columns[LOG_RATIO], columns[GUARDED] = columns[MEAN], looked_up[:, HELD]
         return columns.T
 
@@ -122,36 +120,31 @@ class Learned:
         return next((given for given, _ in self._factors[question].contexts if answers[given]), ())
 
     def answer_weights(self, answers: Codes, level: float, budget: Budget) -> list[Posterior]:
-        lookups = (self._lookups[question] for question in self.order if answers[question])
-        mean, variance = self._blended(
-            np.array([table[*answers[list(scope)]] for scope, table in lookups]), answers[:, None]
-        )
+        lookups = [self._lookups[question] for question in self.order if answers[question]]
+        looked_up = np.array([table[*answers[list(scope)]] for scope, table in lookups])
+        mean, variance = self._moments(looked_up, len(lookups), len(lookups))
         reach = ndtri((1 + level) / 2) * np.sqrt(variance)
         return list(map(Posterior, mean, np.sqrt(variance), mean - reach, mean + reach))
 
     def prospect(self, answers: Codes, question: int) -> tuple[Floats, float]:
-        margin, *contexts = self._cells[question]
         (*given, _), table = self._lookups[question]
-        known = (
-            cells.chances[:, answers[earlier] - 1]
-            for earlier, cells in zip(given, contexts, strict=True)
-            if answers[earlier]
-        )
+        margin, *contexts = self._cells[question]
+        known = (cells.chances[:, code - 1] for code, cells in zip(answers[given], contexts, strict=True) if code)
         chance = next(known, margin.chances)
-        weight, _ = self._blended(table[*answers[given], 1:], np.append(answers, 1)[:, None])
+        weight, _ = self._moments(table[*answers[given]][1:], int(np.count_nonzero(answers)) + 1)
         return chance, max(float((chance[0] - chance[1]) @ weight), 0.0)
 
     def divergence(self) -> Divergence:
         """For patients who answer everything; the variances are to first order, and take the shrinkage as known."""
         total = np.zeros(5)
         for question, factor in self._factors.items():
-            (*given, _), table = self._lookups[question]
-            counts = factor.contexts[0].counts if given else factor.margin
-            parameters = with_prior(counts, self._prior).reshape(2, -1)
-            cells = table[*[slice(1, None), 0][: len(given)], 1:].reshape(-1, table.shape[-1])
+            counts, table = factor.margin, self._lookups[question].table[..., 1:, :]
+            if factor.contexts:
+                counts, table = factor.contexts[0].counts, table[1:, 0] if len(factor.contexts) > 1 else table[1:]
+            parameters, cells = with_prior(counts, self._prior).reshape(2, -1), table.reshape(counts[0].size, -1)
             chance, weight = chances(parameters), cells[:, SHRUNK]
             alphas = chance @ weight
-            from_cases = (chance @ weight**2 - alphas**2) / (parameters.sum(axis=1) + 1)
-            from_weights = (chance * (cells[:, SHRUNK_VARIANCE] - self._contrast.misfit / len(self.order))) @ chance.T
+            from_cases = np.maximum(chance @ weight**2 - alphas**2, 0) / (parameters.sum(axis=1) + 1)
+            from_weights = (chance * cells[:, SAMPLING_VARIANCE]) @ chance.T
             total += [*alphas * SIGNS, *(from_cases + from_weights.diagonal()), -from_weights[0, 1]]
         return Divergence(*total)

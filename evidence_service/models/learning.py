@@ -77,7 +77,7 @@ def _log_likelihood(counts: Floats, prior: Floats) -> float:
 
 
 def _even_prior(factor: Factor, prior: float) -> Floats:
-    return with_prior(np.zeros_like(factor.margin), prior)[0]
+    return with_prior(np.zeros_like(factor.margin), prior)[0, :]
 
 
 def _precedence(factor: Factor, records: Records) -> tuple[float, float, str]:

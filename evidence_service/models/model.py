@@ -56,4 +56,4 @@ class Model(NamedTuple):
 
 def with_prior(counts: Floats, prior: float) -> Floats:
     """Dirichlet parameters: each state's counts, with a prior mass of twice `prior` spread evenly over its cells."""
-    return counts + 2 * prior / counts[0].size
+    return counts + 2 * prior / (counts.size // 2)

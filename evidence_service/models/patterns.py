@@ -1,4 +1,4 @@
-"""Patterns of answers, held as codes: one row a question, one byte a patient, 0 for no answer and i + 1 for answer i."""
+"""Patterns of answers as codes: one row a question, one byte a patient, 0 for no answer and i + 1 for answer i."""
 
 import math
 from collections.abc import Iterable, Sequence

@@ -96,8 +96,8 @@ def gather(
     if skipped and not skip_unlabelled:
         raise InvalidInput(
             "records.states",
-            f"{skipped:,.0f} of the {counts.sum():,.0f} patients have no diagnosis. Leaving them out biases the weights "
-            "if the answers decided who was verified; to leave them out all the same, skip unlabelled records",
+            f"{skipped:,.0f} of the {counts.sum():,.0f} patients have no diagnosis. Leaving them out biases the "
+            "weights if the answers decided who was verified; to leave them out all the same, skip unlabelled records",
         )
     records = Records(questions, prior, codes[1:], codes[0], counts, skipped).weighted(counts * ~unlabelled)
     for state, total in zip(("diseased", "healthy"), records.totals(), strict=True):

@@ -8,8 +8,10 @@ from scipy.special import log_expit
 from evidence_service.arrays import Floats
 from evidence_service.models.patterns import Indices
 
-POINTS = 10
-GRID = np.linspace(-1, 1, 161)
+POINTS = 12
+GRID = np.linspace(-1, 1, 121)
+SCALE = 1.0
+"""Within this distance of a law's centre the points are spaced as usual; beyond it, ever more widely."""
 
 
 class Rule(NamedTuple):
@@ -32,12 +34,32 @@ class Rule(NamedTuple):
     def mean(self) -> Floats:
         return np.asarray(np.vecdot(self.points, self.masses))
 
-    def variance(self) -> Floats:
-        return np.asarray(np.vecdot((self.points - self.mean()[:, None]) ** 2, self.masses))
+    def central_moment(self, order: int) -> Floats:
+        return np.asarray(np.vecdot((self.points - self.mean()[:, None]) ** order, self.masses))
 
 
-def beta_rule(a: Floats, b: Floats) -> Rule:
-    """For the logit of Beta(a, b), on a grid that is fine at the mode and reaches far into both exponential tails."""
+def log_beta(a: Floats, b: Floats) -> Rule:
+    logits, masses = _beta_logits(a, b)
+    return _of_logarithm(log_expit(logits), masses)
+
+
+def log_product(first: Rule, second: Rule) -> Rule:
+    """For ln(X Y), from ln X and ln Y."""
+    points = first.points[:, :, None] + second.points[:, None]
+    return _of_logarithm(points, first.masses[:, :, None] * second.masses[:, None])
+
+
+def log_mixture(a: Floats, b: Floats, first: Rule, second: Rule) -> Rule:
+    """For ln(p X + (1 - p) Y), where p is Beta(a, b), from ln X and ln Y."""
+    share = _condense(*_beta_logits(a, b), np.log(a / b)[:, None])
+    one = log_expit(share.points)[:, :, None, None] + first.points[:, None, :, None]
+    other = log_expit(-share.points)[:, :, None, None] + second.points[:, None, None, :]
+    masses = share.masses[:, :, None, None] * first.masses[:, None, :, None] * second.masses[:, None, None, :]
+    return _of_logarithm(np.maximum(one, other) + np.log1p(np.exp(-np.abs(one - other))), masses)
+
+
+def _beta_logits(a: Floats, b: Floats) -> Rule:
+    """A grid that is fine at the mode and reaches far into both exponential tails."""
     a, b = a[:, None], b[:, None]
     width = np.minimum(np.sqrt(1 / a + 1 / b), 1)
     steps = GRID * np.arcsinh(12 + 30 / np.minimum(a, b) / width)
@@ -47,27 +69,18 @@ def beta_rule(a: Floats, b: Floats) -> Rule:
     return Rule(logits, masses / masses.sum(axis=1, keepdims=True))
 
 
-def log_product(share: Rule, log_value: Rule) -> Rule:
-    """For ln(p X), from the logit of p and ln X."""
-    first = _condense(log_expit(share.points), share.masses)
-    return _condense(
-        first.points[:, :, None] + log_value.points[:, None], first.masses[:, :, None] * log_value.masses[:, None]
-    )
+def _of_logarithm(points: Floats, masses: Floats) -> Rule:
+    """Centred on the logarithm of the mean, since in a sum it is the large values that matter."""
+    points, masses = points.reshape(len(points), -1), masses.reshape(len(points), -1)
+    return _condense(points, masses, np.log(np.vecdot(np.exp(points), masses) + 1e-300)[:, None])
 
 
-def log_mixture(share: Rule, first: Rule, second: Rule) -> Rule:
-    """For ln(p X + (1 - p) Y), from the logit of p, ln X and ln Y."""
-    share = _condense(*share)
-    one = log_expit(share.points)[:, :, None, None] + first.points[:, None, :, None]
-    other = log_expit(-share.points)[:, :, None, None] + second.points[:, None, None, :]
-    masses = share.masses[:, :, None, None] * first.masses[:, None, :, None] * second.masses[:, None, None, :]
-    return _condense(np.logaddexp(one, other), masses)
+def _condense(points: Floats, masses: Floats, centre: Floats) -> Rule:
+    """The Gauss rule of a law on many points, by the Lanczos recurrence (Golub and Welsch 1969).
 
-
-def _condense(points: Floats, masses: Floats) -> Rule:
-    """The Gauss rule of a law on many points, by the Lanczos recurrence (Golub and Welsch 1969)."""
-    rows = len(points)
-    points, vector = points.reshape(rows, -1), np.sqrt(masses.reshape(rows, -1))
+    It is found on an inverse hyperbolic scale, or a long tail would draw all the points away from the centre.
+    """
+    rows, points, vector = len(points), np.arcsinh((points - centre) / SCALE), np.sqrt(masses)
     jacobi, previous, link = np.zeros((rows, POINTS + 1, POINTS)), np.zeros_like(vector), np.zeros(rows)
     for step in range(POINTS):
         moved = points * vector - link[:, None] * previous
@@ -76,4 +89,5 @@ def _condense(points: Floats, masses: Floats) -> Rule:
         jacobi[:, step + 1, step] = link = np.sqrt(np.vecdot(moved, moved))
         previous, vector = vector, moved / np.maximum(link, 1e-300)[:, None]
     nodes, vectors = np.linalg.eigh(jacobi[:, :POINTS])
-    return Rule(nodes, vectors[:, 0] ** 2)
+    nodes = np.clip(nodes, points.min(axis=1, keepdims=True), points.max(axis=1, keepdims=True))
+    return Rule(centre + SCALE * np.sinh(nodes), vectors[:, 0] ** 2)

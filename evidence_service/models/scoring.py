@@ -34,7 +34,7 @@ def score(evidence: Evidence, patients: Patients, policy: Policy, budget: Budget
 
 def _score_each(evidence: Evidence, patients: Patients, policy: Policy, budget: Budget) -> Scores:
     count = patients.codes.shape[1]
-    scores = Scores._make(np.empty(count, kind) for kind in [*[float] * 5, np.uint8, bool])
+    scores = [*np.empty((5, count)), np.empty(count, np.uint8), np.empty(count, bool)]
     for start in range(0, count, PATIENTS_AT_ONCE):
         budget.check()
         rows = slice(start, start + PATIENTS_AT_ONCE)
@@ -43,4 +43,4 @@ def _score_each(evidence: Evidence, patients: Patients, policy: Policy, budget: 
             scores, (*estimate, weights.mean, weights.sd, decision, weights.guarded), strict=True
         ):
             column[rows] = values
-    return scores
+    return Scores._make(scores)

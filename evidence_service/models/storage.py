@@ -81,7 +81,7 @@ def read_model(message: models_pb2.Model, field: str) -> Model:
             f"this version of Indicant reads models of format {FORMAT_VERSION}, not {message.format_version}",
         )
     _check_size(message)
-    if message.dependence not in (Dependence.FULL, Dependence.NONE, Dependence.LEARNED):
+    if int(message.dependence) not in (Dependence.FULL, Dependence.NONE, Dependence.LEARNED):
         raise InvalidInput(f"{field}.dependence", "must be full, none or learned")
     if message.diseases and len(message.diseases) != count_diseases(message.states, f"{field}.states"):
         raise InvalidInput(f"{field}.diseases", "must have one entry for each value of states.diseased")

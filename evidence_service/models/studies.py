@@ -1,6 +1,6 @@
 """The evidence of several studies. Weights add across studies; a question's settings are averaged, never summed."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache, reduce
 from itertools import accumulate, pairwise
@@ -32,12 +32,15 @@ from service_runtime.budget import Budget
 EXACT = 1e-7
 """Limits within this of the exact ones count as exact."""
 ANSWERS_AT_ONCE = 1024
+WEIGHERS: dict[Dependence, Callable[[Contrast, float], Weigher]] = {
+    Dependence.FULL: Tree,
+    Dependence.NONE: Independent,
+    Dependence.LEARNED: Learned,
+}
 
 
 def weigher_of(model: Model, contrast: Contrast) -> Weigher:
-    kinds = {Dependence.FULL: Tree, Dependence.NONE: Independent, Dependence.LEARNED: Learned}
-    weigher: Weigher = kinds[model.dependence](contrast, model.prior)
-    return weigher
+    return WEIGHERS[model.dependence](contrast, model.prior)
 
 
 class Weights(NamedTuple):
@@ -76,7 +79,7 @@ class Study:
         chances, diagnosabilities = zip(
             *(weigher.prospect(answers, question) for weigher in self.weighers), strict=True
         )
-        return sum(chances) / len(chances), sum(diagnosabilities) / len(chances)
+        return np.add.reduce(chances) / len(chances), sum(diagnosabilities) / len(chances)
 
 
 @lru_cache(maxsize=256)
@@ -151,4 +154,4 @@ class Evidence:
         """For each disease, its chance given that the patient has one of them."""
         ((study, _),) = self.parts
         log_ratios = np.array([weigher.weigh(codes, budget)[:, LOG_RATIO] for weigher in study.diseases])
-        return softmax(log_ratios + np.log(prevalences)[:, None], axis=0)
+        return np.asarray(softmax(log_ratios + np.log(prevalences)[:, None], axis=0))

@@ -61,7 +61,8 @@ def summarise(model: Model, level: float, budget: Budget) -> Summary:
     questions = list(_questions(model, level, budget))
     return Summary(
         model.dependence,
-        *model.contrast.totals,
+        model.contrast.totals[0],
+        model.contrast.totals[1],
         _moments(together.mean, together.variance),
         _moments(together.alpha, together.alpha_variance),
         _moments(together.alpha_prime, together.alpha_prime_variance),
@@ -112,8 +113,6 @@ def _remarks(model: Model, questions: list[QuestionSummary]) -> Iterator[str]:
         counts = last.contexts[0].counts
         if (empty := int((counts == 0).any(axis=0).sum())) > counts[0].size / 2:
             yield (
-                f"{empty:,} of the {counts[0].size:,} patterns were never seen in one of the states. Their weights and the "
-                "diagnosability rest largely on the prior; fewer questions or a learned model would serve better."
+                f"{empty:,} of the {counts[0].size:,} patterns were never seen in one of the states. Their weights "
+                "and the diagnosability rest largely on the prior; fewer questions or a learned model would do better."
             )
-    if model.dependence is Dependence.NONE and len(questions) > 1:
-        yield "The questions are taken as independent in each state. If they are not, the weights overstate the evidence."

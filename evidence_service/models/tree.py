@@ -95,7 +95,7 @@ class Tree:
         return steps
 
     def law(self, codes: Codes, budget: Budget) -> WeightLaw:
-        """Two terms for each run of levels that lose no records, since Beta(a, b) Beta(c, a - c) is Beta(c, a + b - c)."""
+        """Two terms for each run of levels that lose no records: Beta(a, b) Beta(c, a - c) is Beta(c, a + b - c)."""
         codes = codes[list(self.order)]
         shape = (codes.shape[1], self._runs[-1] + 1, 2)
         a, b, scale = np.ones(shape), np.zeros(shape), np.zeros(shape)
@@ -131,13 +131,13 @@ class Tree:
         return weighing.chances(parameters), float(divergence(*parameters).mean)
 
     def _conditional(self, answers: Codes, question: int) -> Floats:
-        """Dirichlet parameters for a question given other answers: its exact chances, times the patients behind them."""
+        """Dirichlet parameters of a question given other answers: its exact chances, times the patients behind them."""
         codes, place = answers[list(self.order)].tolist(), self.order.index(question)
         depth = max(level for level, code in enumerate(codes) if code or level == place)
         matching = [slice(code - 1, code) if code else slice(None) for code in codes[: depth + 1]]
         others = tuple(level + 2 for level in range(depth + 1) if level != place)
         chance, patients = self._joint[depth][:, :, *matching].sum(axis=others)
-        return weighing.chances(chance) * patients.sum(axis=-1, keepdims=True)
+        return np.asarray(weighing.chances(chance) * patients.sum(axis=-1, keepdims=True))
 
     @cached_property
     def _joint(self) -> list[Floats]:

@@ -1,6 +1,5 @@
 """What every kind of model says of a patient, in columns that add up over independent parts."""
 
-import math
 from functools import lru_cache
 from typing import NamedTuple, Protocol
 
@@ -85,7 +84,7 @@ def columns_of(law: WeightLaw, log_ratio: Floats) -> Floats:
 
 
 def chances(parameters: Floats) -> Floats:
-    return parameters / parameters.sum(axis=-1, keepdims=True)
+    return np.asarray(parameters / parameters.sum(axis=-1, keepdims=True))
 
 
 def log_ratios(parameters: Floats) -> Floats:
@@ -110,7 +109,7 @@ def cumulant_limits(columns: Floats, level: float) -> tuple[Floats, Floats, Floa
     variance = np.maximum(columns[:, VARIANCE], 1e-100)
     sd = np.sqrt(variance)
     centre = columns[:, MEAN] + (z**2 - 1) / 6 * columns[:, THIRD] / variance
-    next_terms = 0.06 + abs(z**3 - 3 * z) / 24 + math.fabs(2 * z**3 - 5 * z) / 54
+    next_terms = 0.06 + abs(z**3 - 3 * z) / 24 + abs(2 * z**3 - 5 * z) / 54
     return centre - z * sd, centre + z * sd, next_terms * columns[:, FOURTH] / (variance * sd)
 
 

@@ -83,7 +83,10 @@ def score(models, codes, *, fields=None, services=EMBEDDED, **options):
     request = p.ScoreRequest(studies=studies(models), policy=policy(**options), answers=columns(codes), **fields or {})
     reply = services.call(request, p.ScoreResponse)
     return SimpleNamespace(
-        **{name: np.frombuffer(getattr(reply, name)) for name in ("probability", "lower", "upper", "weight", "weight_sd")},
+        **{
+            name: np.frombuffer(getattr(reply, name))
+            for name in ("probability", "lower", "upper", "weight", "weight_sd")
+        },
         decision=np.frombuffer(reply.decision, np.uint8),
         guarded=np.frombuffer(reply.guarded, bool),
         diseases=np.array([np.frombuffer(column) for column in reply.disease_probabilities]),

@@ -306,7 +306,7 @@ class Contrast(_message.Message):
     healthy: _builtins.int
     """Healthy patients."""
     misfit: _builtins.float
-    """Learned only: the variance that the model's own error adds to the weight of a patient who answered everything."""
+    """Learned only: the variance of the log odds that the model was found to leave out. It widens the intervals."""
     @_builtins.property
     def factors(self) -> _containers.RepeatedCompositeFieldContainer[Global___Factor]:
         """One for each question, in the order in which they are conditioned."""
