@@ -11,12 +11,9 @@ from typing import NamedTuple
 
 from coherence_service.agreeing import AgreeingClass
 from coherence_service.layers import Agreement, Refutation
-from coherence_service.notation import number_text
 from coherence_service.reasons.conflicts import Conflict, minimal_conflict, refuted
 from coherence_service.reasons.subsets import (
-    PRUNING_SECONDS,
     assessments_of,
-    irreducible,
     structure_of,
     suspects,
     trial,
@@ -46,7 +43,10 @@ class Repair(NamedTuple):
 def mend(
     agreeing: AgreeingClass, statements: Sequence[Statement], first: Conflict, budget: Budget
 ) -> tuple[list[Conflict], Repair | None]:
-    """The conflicts met while repairing the model, starting with `first`, and the repair if there is one in time."""
+    """The conflicts met while repairing the model, starting with `first`, and the repair if there is one in time.
+
+    Only those limits move that some member of the widened class breaks.
+    """
     conflicts = [first]
     if not first.mendable:
         return conflicts, None
@@ -56,7 +56,8 @@ def mend(
         amounts, member = _widen_until_consistent(agreeing, statements, conflicts, budget)
         assessments = assessments_of(statements)
         rounding_only = _rounding_explains(agreeing, assessments, budget)
-        amounts = _needed(agreeing, assessments, amounts, member, budget.within(PRUNING_SECONDS))
+        terms = {assessment.source.line: assessment.term for assessment in assessments}
+        amounts = {limit: amounts[limit] for limit in amounts if _broken(limit, member.probability(terms[limit.line]))}
         widened = [new for new, old in zip(_widened(assessments, amounts), assessments, strict=True) if new != old]
         return conflicts, Repair(widened, max(amounts.values(), default=Fraction(0)), rounding_only)
     return conflicts, None
@@ -98,22 +99,8 @@ def _least_widening(statements: Sequence[Statement], budget: Budget) -> dict[Lim
     return dict.fromkeys(limits, amount)
 
 
-def _needed(
-    agreeing: AgreeingClass,
-    assessments: Sequence[Assessment],
-    amounts: dict[Limit, Fraction],
-    member: Agreement,
-    budget: Budget,
-) -> dict[Limit, Fraction]:
-    """The moves that the model cannot do without. Those of limits that the member keeps anyway go at once."""
-    terms = {assessment.source.line: assessment.term for assessment in assessments}
-
-    def kept(limit: Limit) -> bool:
-        value = member.probability(terms[limit.line])
-        return value is not None and (value >= limit.value if limit.side == "lower" else value <= limit.value)
-
-    moves = [(limit, amount) for limit, amount in amounts.items() if not kept(limit)]
-    return dict(irreducible(moves, lambda some, share: _agree(agreeing, assessments, dict(some), share), budget)[0])
+def _broken(limit: Limit, value: Fraction | None) -> bool:
+    return value is None or (value < limit.value if limit.side == "lower" else value > limit.value)
 
 
 def _agree(
@@ -146,8 +133,8 @@ def _widened(assessments: Iterable[Assessment], amounts: dict[Limit, Fraction]) 
 
 
 def _decimal(limit: Fraction, amount: Fraction, outwards: Callable[[Fraction], int]) -> Fraction:
-    """A widened ratio, such as 5/13 less 0.02, as a decimal with two digits more than the amount's first."""
-    if "/" not in number_text(limit):
+    """A widened ratio, such as 5/13 less 0.02, rounded two places beyond the amount's first digit."""
+    if 10**30 % limit.denominator == 0:
         return limit
     scale = 100 * 10 ** len(str(amount.denominator // amount.numerator))
     return Fraction(outwards(limit * scale), scale)

@@ -11,8 +11,6 @@ from service_runtime.errors import LimitExceeded, OutOfTime, SolverFailure
 
 Item = TypeVar("Item")
 
-PRUNING_SECONDS = 0.4
-"""For making a reason shorter when it is already valid, which is not worth a longer wait."""
 TRIAL_SHARE = 1 / 3
 """Of the time left, so that one hard trial does not starve the others."""
 
@@ -26,7 +24,7 @@ def trial(question: Callable[[Budget], bool], budget: Budget) -> bool | None:
         return None
 
 
-def irreducible(
+def _irreducible(
     items: Sequence[Item], enough: Callable[[list[Item], Budget], bool], budget: Budget, *, singly: bool = False
 ) -> tuple[list[Item], bool]:
     """A part of the items that is still enough, and whether each item in it was shown to be needed.
@@ -66,13 +64,16 @@ def structure_of(statements: Iterable[Statement]) -> list[Statement]:
 def fewest(
     statements: Sequence[Statement], enough: Callable[[AgreeingClass, list[Assessment], Budget], bool], budget: Budget
 ) -> tuple[list[Statement], bool]:
-    """`irreducible` for statements. The structure goes first, so that the assessments are tried on one set of atoms."""
+    """Statements that are still enough, and whether each was shown to be needed.
+
+    The structure goes first, so that the assessments are all tried on one set of atoms.
+    """
     assessments = assessments_of(statements)
-    structure, structure_needed = irreducible(
+    structure, structure_needed = _irreducible(
         structure_of(statements),
         lambda kept, share: enough(AgreeingClass([*kept, *assessments]), assessments, share),
         budget,
     )
     agreeing = AgreeingClass([*structure, *assessments])
-    needed, all_needed = irreducible(assessments, partial(enough, agreeing), budget, singly=agreeing.linear)
+    needed, all_needed = _irreducible(assessments, partial(enough, agreeing), budget, singly=agreeing.linear)
     return sorted([*structure, *needed], key=lambda statement: statement.source.line), structure_needed and all_needed

@@ -11,12 +11,14 @@ from coherence_service.cases import Case
 from coherence_service.engine import Side
 from coherence_service.extension import Range, Search
 from coherence_service.layers import Agreement
-from coherence_service.reasons.subsets import PRUNING_SECONDS, fewest, suspects
+from coherence_service.reasons.subsets import fewest, suspects
 from coherence_service.statements import Assessment, Conditional, Statement
 from coherence_service.tightness import SIDES
 from service_runtime.budget import Budget
 from service_runtime.errors import OutOfTime
 
+PRUNING_SECONDS = 0.25
+"""For each bound. The statements that its proof names already imply it, so pruning them is not worth a wait."""
 MAX_WITNESS_CELLS = 5_000_000
 """A witness has about one atom for each statement, and an atom a value for each event. This is for a whole reply."""
 
