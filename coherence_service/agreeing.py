@@ -3,18 +3,19 @@
 import math
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
-from functools import cached_property, partial
+from dataclasses import dataclass, replace
+from functools import partial
 
 from coherence_service.comparisons.boxes import Box, axis_of
-from coherence_service.comparisons.independence import needed_links
+from coherence_service.comparisons.independence import all_links, needed_links
 from coherence_service.comparisons.links import Link, comparison_links
-from coherence_service.comparisons.programs import Programs
+from coherence_service.comparisons.members import THINNESS, restriction
+from coherence_service.comparisons.programs import Programs, member_at
 from coherence_service.comparisons.relaxation import paper_rows, violation
 from coherence_service.comparisons.search import Search
 from coherence_service.engine import Engine, Side
 from coherence_service.formulas import TRUE
-from coherence_service.layers import Agreement, Bound, Refutation
+from coherence_service.layers import Agreement, Refutation
 from coherence_service.statements import Assessment, Comparison, Conditional, Independence, Source, Statement
 from service_runtime.budget import Budget
 from service_runtime.errors import OutOfTime
@@ -22,6 +23,9 @@ from service_runtime.errors import OutOfTime
 DEFAULT_GAP = 1e-4
 ACCURACY = 1e-9
 """That of a linear bound. A smaller gap is no gap."""
+
+MAX_WITNESSED_EVENTS = 7
+"""A witness lists every pattern of the events that are independent."""
 
 ANYTHING = Conditional(TRUE, TRUE)
 
@@ -41,14 +45,14 @@ class AgreeingClass:
     """A call's `assessments` replace the stated ones. Use it from one thread at a time."""
 
     def __init__(self, statements: Iterable[Statement]) -> None:
-        self._statements = tuple(statements)
-        self._nonlinear = [each for each in self._statements if isinstance(each, Comparison | Independence)]
-        self._structure = [each for each in self._statements if not isinstance(each, Assessment)]
-        self._assessments = [each for each in self._statements if isinstance(each, Assessment)]
-        self.linear = not self._nonlinear
-        self._links = self._links_for(ANYTHING, self._assessments, self._stated)
-        self.engine = Engine(self._statements, dict.fromkeys(term for link in self._links for term in link.terms))
+        statements = tuple(statements)
+        assessments = [each for each in statements if isinstance(each, Assessment)]
+        self._structure = [each for each in statements if not isinstance(each, Assessment)]
+        self.linear = not any(isinstance(each, Comparison | Independence) for each in self._structure)
+        self._stated = Box.stated(() if self.linear else assessments)
+        self._links = self._links_for(ANYTHING, assessments, self._stated)
         self._member: Agreement | None = None
+        self.engine = Engine(statements, dict.fromkeys(term for link in self._links for term in link.terms))
 
     def check(self, budget: Budget, assessments: Sequence[Assessment] | None = None) -> Agreement | Refutation:
         """A member, as far as the statements' own terms can tell, or a proof that there is none.
@@ -58,13 +62,15 @@ class AgreeingClass:
         if self.linear:
             return self.engine.check(budget, assessments)
         programs, box = self._programs(ANYTHING, "lower", budget, assessments)
+        outcome = programs.check(programs.relaxation(box))
+        if isinstance(outcome, Refutation):
+            return replace(outcome, sources=self._sources(outcome.sources, programs))
         search = Search(programs)
+        search.offer(None if programs.links else outcome)
         search.run(box, math.inf)
-        if search.member is None:
-            return Refutation(self._blamed(programs, box), lambda _: ())
         if assessments is None:
             self._member = search.member
-        return search.member
+        return search.member or Refutation(self._sources(None, programs), lambda _: ())
 
     def extreme(
         self,
@@ -82,70 +88,69 @@ class AgreeingClass:
         """
         if self.linear:
             bound = self.engine.bound(term, side, budget, assessments)
-            return bound and Extreme(bound.value, 0.0, bound.sources, partial(_agreement, bound))
+            return bound and Extreme(bound.value, 0.0, bound.sources, partial(member_at, bound))
         programs, box = self._programs(term, side, budget, assessments)
         if relaxed:
             return self._relaxed(programs)
         search = Search(programs)
-        if self._member and assessments is None and programs.links == self._links:
+        if assessments is None and set(self._links).issuperset(programs.links):
             search.offer(self._member)
         with suppress(OutOfTime):
-            search.run(box, gap)
+            search.run(box, max(gap, ACCURACY))
         if search.outer == math.inf:
             return None
-        sources = self._sources(search.sources, programs)
-        return Extreme(programs.score(search.outer) + 0.0, _gap(search), sources, partial(self._witness, search, box))
+        value, sources = programs.score(search.outer), self._sources(search.sources, programs)
+        distance = search.inner - search.outer if search.member else _room(value, side)
+        witness = partial(self._witness, programs, box, search.member)
+        return Extreme(value, distance if distance > ACCURACY else 0.0, sources, witness)
 
-    @cached_property
-    def _stated(self) -> Box:
-        return Box.stated(() if self.linear else self._assessments)
+    def _relaxed(self, programs: Programs) -> Extreme | None:
+        rows = paper_rows(programs)
+        bound = None if rows is None else programs.solve(rows)
+        if not bound or (point := programs.read(bound)) is None:
+            return None
+        gap = _room(bound.value, programs.side) if programs.violated(point) else 0.0
+        return Extreme(bound.value, gap, self._sources(None, programs), lambda _: None, violation(programs, point))
 
     def _programs(
         self, term: Conditional, side: Side, budget: Budget, assessments: Sequence[Assessment] | None
     ) -> tuple[Programs, Box]:
         box = self._stated if assessments is None else Box.stated(assessments)
-        assessments = self._assessments if assessments is None else assessments
-        return Programs(self.engine, assessments, self._links_for(term, assessments, box), term, side, budget), box
+        assessments = self.engine.assessments if assessments is None else assessments
+        return Programs(self.engine, assessments, self._links_for(term, assessments, box), (term, side), budget), box
 
     def _links_for(self, term: Conditional, assessments: Sequence[Assessment], stated: Box) -> list[Link]:
         links = []
-        for each in self._nonlinear:
+        for each in self._structure:
             if isinstance(each, Comparison):
                 links += comparison_links(each, stated)
-            else:
+            elif isinstance(each, Independence):
                 links += needed_links(each, [*self._structure, *assessments], term)
         return links
 
-    def _sources(self, used: set[Source] | None, programs: Programs) -> tuple[Source, ...]:
-        """A link's rows rest on the assessments of its axes too."""
-        axes = {axis.condition for link in programs.links if used and link.source in used for axis in link.axes}
-        seeds = {each.source for each in programs.assessments if axes and axis_of(each.term).condition in axes}
-        sources = dict.fromkeys(each.source for each in (*self._structure, *programs.assessments))
-        return tuple(source for source in sources if used is None or source in used or source in seeds)
+    def _sources(self, used: Sequence[Source] | None, programs: Programs) -> tuple[Source, ...]:
+        """The statements used, and those that gave their links' axes a range. All of them if that is not known."""
+        if used is None:
+            return tuple(dict.fromkeys(each.source for each in (*self._structure, *programs.assessments)))
+        conditions = {axis.condition for link in programs.links if link.source in used for axis in link.axes}
+        ranges = [each.source for each in programs.assessments if axis_of(each.term).condition in conditions]
+        return tuple(dict.fromkeys([*used, *ranges]))
 
-    def _blamed(self, programs: Programs, box: Box) -> tuple[Source, ...]:
-        outcome = self.engine.check(programs.budget, [*programs.assessments, *programs.relaxation(box)])
-        return self._sources(set(outcome.sources) if isinstance(outcome, Refutation) else None, programs)
-
-    def _relaxed(self, programs: Programs) -> Extreme | None:
-        rows = paper_rows(programs)
-        bound = None if rows is None else programs.solve(rows)
-        if not (bound and (point := programs.read(bound))):
+    def _witness(self, programs: Programs, box: Box, member: Agreement | None, budget: Budget) -> Agreement | None:
+        """The member, with the full product law wherever the search needed only some of the products."""
+        independences = [each for each in self._structure if isinstance(each, Independence)]
+        if not member or any(len(each.events) > MAX_WITNESSED_EVENTS for each in independences):
             return None
-        distance = 1 - bound.value if programs.side == "lower" else bound.value
-        gap = distance if point.violated(programs.links) else 0.0
-        return Extreme(bound.value, gap, self._sources(None, programs), lambda _: None, violation(programs, point))
-
-    def _witness(self, search: Search, box: Box, budget: Budget) -> Agreement | None:
-        return search.member
-
-
-def _agreement(bound: Bound, budget: Budget) -> Agreement | None:
-    witness = bound.witness(budget)
-    return witness if isinstance(witness, Agreement) else None
+        missing = {link: None for each in independences for link in all_links(each) if link not in programs.links}
+        if not missing:
+            return member
+        links = [*self._links_for(programs.term, programs.assessments, box), *missing]
+        whole = Programs(self.engine, programs.assessments, links, (programs.term, programs.side), budget)
+        point = whole.point_of(member)
+        attempts = (whole.solve(restriction(whole, box, point, thinness)) for thinness in (0, 3 * THINNESS))
+        return next(filter(None, (member_at(bound, budget) for bound in attempts)), None)
 
 
-def _gap(search: Search) -> float:
-    worst = 1.0 if search.programs.side == "lower" else 0.0
-    gap = min(search.inner, worst) - search.outer
-    return gap if gap > ACCURACY else 0.0
+def _room(value: float, side: Side) -> float:
+    """The gap of a bound that nothing is known to approach."""
+    return 1 - value if side == "lower" else value

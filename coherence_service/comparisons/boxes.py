@@ -17,8 +17,20 @@ class Range(NamedTuple):
     def width(self) -> float:
         return float(self.upper - self.lower)
 
+    def mirrored(self) -> "Range":
+        return Range(1 - self.upper, 1 - self.lower)
+
     def clip(self, value: Fraction) -> Fraction:
         return min(max(value, self.lower), self.upper)
+
+    def around(self, centre: Fraction, radius: Fraction) -> "Range":
+        return Range(self.clip(centre - radius), self.clip(centre + radius))
+
+    def split_near(self, value: float) -> tuple["Range", "Range"]:
+        """Never close to an end, so that both parts shrink."""
+        place = (value - float(self.lower)) / (self.width or 1)
+        cut = self.lower + (self.upper - self.lower) * Fraction(round(256 * min(max(place, 0.2), 0.8)), 256)
+        return Range(self.lower, cut), Range(cut, self.upper)
 
 
 UNKNOWN = Range(Fraction(0), Fraction(1))
@@ -42,18 +54,24 @@ class Box:
     def __getitem__(self, axis: Conditional) -> Range:
         return CERTAIN if axis.event == TRUE else self._ranges.get(axis, UNKNOWN)
 
-    def __contains__(self, axis: Conditional) -> bool:
-        return axis in self._ranges
-
     def narrowed(self, axis: Conditional, limits: Range) -> "Box":
         box = Box(self._ranges)
         box._narrow(axis, limits)
         return box
 
+    def near(self, point: Mapping[Conditional, float], radius: float) -> "Box":
+        return Box({axis: self[axis].around(Fraction(value), Fraction(radius)) for axis, value in point.items()})
+
     def _narrow(self, axis: Conditional, limits: Range) -> None:
-        lower, upper = max(self[axis].lower, limits.lower), min(self[axis].upper, limits.upper)
-        self._ranges[axis] = Range(lower, upper)
-        self._ranges[Conditional(negation(axis.event), axis.condition)] = Range(1 - upper, 1 - lower)
+        self._ranges[axis] = limits = Range(max(self[axis].lower, limits.lower), min(self[axis].upper, limits.upper))
+        self._ranges[Conditional(negation(axis.event), axis.condition)] = limits.mirrored()
+
+
+class Point(dict[Conditional, float]):
+    """A solution's probabilities. One that no layer decides counts as 0."""
+
+    def __missing__(self, term: Conditional) -> float:
+        return 0.0
 
 
 def axis_of(term: Conditional) -> Conditional:

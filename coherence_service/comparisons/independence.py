@@ -6,10 +6,11 @@ putting the product law in place of the one found changes no probability that an
 """
 
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import product
+from itertools import chain, product
 
 from coherence_service.comparisons.boxes import axis_of
 from coherence_service.comparisons.links import Link
+from coherence_service.comparisons.products import Step, affirmed, product_links
 from coherence_service.formulas import (
     FALSE,
     TRUTH,
@@ -35,10 +36,7 @@ from coherence_service.statements import (
 from service_runtime.errors import LimitExceeded
 
 MAX_ENTANGLED_EVENTS = 10
-MAX_LINKS = 20_000
-
-Step = tuple[Formula, Formula]
-"""An event, and what is known of the events before it."""
+MAX_PRODUCTS = 5_000
 
 
 def all_links(independence: Independence) -> list[Link]:
@@ -49,25 +47,25 @@ def needed_links(independence: Independence, others: Iterable[Statement], query:
     """Links that give the query the same bounds as `all_links` do."""
     tallies, entangled = _uses(independence, others, query)
     tangle = [event for event in independence.events if event.scope & entangled]
-    steps = dict.fromkeys(_all_patterns(independence, tangle))
-    for tally in tallies:
-        for step in _running_counts(tally, entangled):
-            steps[step] = None
-            if len(steps) > MAX_LINKS:
-                raise LimitExceeded(
-                    f"the independence on line {independence.source.line} needs more than {MAX_LINKS:,} products"
-                    " for the ways in which its events are combined"
-                )
-    return _links(independence, steps)
+    counts = (_running_counts(tally, entangled) for tally in tallies)
+    return _links(independence, chain(_all_patterns(independence, tangle), *counts))
 
 
 def _links(independence: Independence, steps: Iterable[Step]) -> list[Link]:
-    links = []
-    for event, before in steps:
-        margin = axis_of(Conditional(event, independence.condition))
-        left = Conditional(event, all_of(*conjuncts(margin.condition), *conjuncts(before)))
-        links += [Link(independence.source, left, sign, margin, lapsing=True) for sign in (1, -1)]
-    return links
+    links: dict[object, list[Link]] = {}
+    margins = {
+        event: axis_of(Conditional(event, independence.condition)) for event in map(affirmed, independence.events)
+    }
+    for step in steps:
+        key = step.event, frozenset(step.before), step.count
+        if key not in links:
+            links[key] = product_links(independence.source, margins, step)
+        if len(links) > MAX_PRODUCTS:
+            raise LimitExceeded(
+                f"the independence on line {independence.source.line} needs more than {MAX_PRODUCTS:,} products"
+                " for the ways in which the model combines its events"
+            )
+    return list(chain.from_iterable(links.values()))
 
 
 def _all_patterns(independence: Independence, events: Sequence[Formula]) -> Iterator[Step]:
@@ -79,32 +77,26 @@ def _all_patterns(independence: Independence, events: Sequence[Formula]) -> Iter
     for index, event in enumerate(events[1:], 1):
         # The last pattern follows from the others, but in a box it still tightens them.
         for pattern in product(*((earlier, negation(earlier)) for earlier in events[:index])):
-            yield event, all_of(*pattern)
+            yield Step(affirmed(event), pattern, index)
 
 
 def _running_counts(tally: Count, entangled: Scope) -> Iterator[Step]:
-    """Each free part's event, after each count of the parts before it that leaves the tally open."""
-    parts = sorted(tally.parts, key=lambda part: not part.scope & entangled)
+    """Each part's event, after each count of the parts before it that leaves the tally open."""
+    parts = tuple(sorted(tally.parts, key=lambda part: not part.scope & entangled))
     for index, part in enumerate(parts[1:], 1):
-        if part.scope & entangled:
-            continue
-        before, left = tuple(parts[:index]), len(parts) - index
-        for count in range(max(0, tally.least - left), min(index, tally.most) + 1):
-            if count < tally.least or count + left > tally.most:
-                yield _affirmed(part), Count(before, count, count) if 0 < count < index else _alike(before, count)
-
-
-def _alike(parts: Sequence[Formula], count: int) -> Formula:
-    return all_of(*(parts if count else map(negation, parts)))
+        before, to_come = parts[:index], len(parts) - index
+        for count in range(max(0, tally.least - to_come), min(index, tally.most) + 1):
+            if count < tally.least or count + to_come > tally.most:
+                yield Step(affirmed(part), before if count else tuple(map(negation, before)), count or index)
 
 
 def _uses(independence: Independence, others: Iterable[Statement], query: Conditional) -> tuple[list[Count], Scope]:
     """The tallies of the events that the model mentions, and the variables that it mentions in any other way."""
-    events = {_affirmed(event) for event in independence.events}
+    events = {affirmed(event) for event in independence.events}
     scope = Scope().union(*(event.scope for event in events))
     entangled, seen = set(independence.condition.scope), set[Variable]()
     for event in independence.events:
-        entangled |= event.scope & seen if isinstance(_affirmed(event), Is) else event.scope
+        entangled |= event.scope & seen if isinstance(affirmed(event), Is) else event.scope
         seen |= event.scope
     terms = [query]
     for other in others:
@@ -145,8 +137,8 @@ def _tally(formula: Formula, events: set[Formula]) -> Count | None:
         parts = tuple(conjuncts(formula))
         formula = Count(parts, len(parts), len(parts))
     distinct = len(formula.scope) == len(formula.parts)
-    return formula if distinct and all(_affirmed(part) in events for part in formula.parts) else None
-
-
-def _affirmed(formula: Formula) -> Formula:
-    return formula.part if isinstance(formula, Not) else formula
+    return (
+        formula
+        if distinct and all(isinstance(affirmed(part), Is) and affirmed(part) in events for part in formula.parts)
+        else None
+    )

@@ -11,7 +11,7 @@ from fractions import Fraction
 from functools import cached_property
 from typing import NamedTuple
 
-from coherence_service.comparisons.boxes import Box, Range, axis_of
+from coherence_service.comparisons.boxes import Box, Point, Range, axis_of
 from coherence_service.formulas import TRUE, all_of, any_of, conjuncts, negation
 from coherence_service.statements import Comparison, Conditional, Inequality, Source
 
@@ -26,10 +26,7 @@ class Line(NamedTuple):
 
 @dataclass(frozen=True)
 class Link:
-    """`sign * (P(left) - f(P(right))) >= 0`, where f multiplies a probability, or its odds, by `factor`.
-
-    A `lapsing` link, as independence makes them, says nothing when its left condition has no mass in its right one.
-    """
+    """`sign * (P(left) - f(P(right))) >= 0`, where f multiplies a probability, or its odds, by `factor`."""
 
     source: Source
     left: Conditional
@@ -37,7 +34,6 @@ class Link:
     right: Conditional
     factor: Fraction = Fraction(1)
     odds: bool = False
-    lapsing: bool = False
 
     def f(self, t: Fraction) -> Fraction:
         return self.factor * t / (1 + (self.factor - 1) * t) if self.odds else self.factor * t
@@ -71,28 +67,51 @@ class Link:
             for term in (Conditional(all_of(*conjuncts(share.event), side.event), share.condition), share)
         )
 
-    def is_linear(self, box: Box) -> bool:
-        return not box[self.right].width or (len(self.axes) == 1 and not self.odds)
+    @property
+    def is_linear(self) -> bool:
+        """Probabilities under one condition are in proportion to masses, so `proportion` is the whole link."""
+        return self.left.condition == self.right.condition and not self.odds
+
+    def proportion(self) -> Inequality:
+        return self.combined(Fraction(1), Fraction(0), -self.factor)
+
+    def share_ranges(self, box: Box) -> tuple[Range, Range]:
+        return box[self.shares[0]], box[self.shares[1]]
+
+    def shares_at(self, point: Point) -> tuple[float, float]:
+        return point[self.shares[0]], point[self.shares[1]]
+
+    def is_decided(self, point: Point) -> bool:
+        return self.left in point and self.right in point
+
+    def shortfall(self, point: Point) -> float:
+        """By how much the left side misses its limit."""
+        if not self.is_decided(point):
+            return 0.0
+        return max(0.0, self.sign * (float(self.f(Fraction(point[self.right]))) - point[self.left]))
 
     def limit(self, t: Fraction) -> Inequality:
         """The left side is beyond f(t)."""
-        if self.lapsing:
-            return self.combined(Fraction(1), -self.f(t))
         payoffs = ((Fraction(self.sign), self.left.event), (-self.sign * self.f(t), TRUE))
         return Inequality(self.source, self.left.condition, payoffs)
 
     def combined(self, *amounts: Fraction) -> Inequality:
         """A combination of `terms` has the link's sign."""
-        payoffs = ((self.sign * amount, term.event) for amount, term in zip(amounts, self.terms, strict=False) if amount)
+        payoffs = (
+            (amount if self.sign > 0 else -amount, term.event)
+            for amount, term in zip(amounts, self.terms, strict=False)
+            if amount
+        )
         return Inequality(self.source, self.shares[0].condition, tuple(payoffs))
 
     def envelope(self, box: Box) -> Iterator[Inequality]:
         """What the link implies throughout the box."""
-        t, left, right = box[self.right], box[self.shares[0]], box[self.shares[1]]
+        t = box[self.right]
         near, far = t[:: self.sign]
         yield self.limit(near)
-        if near == far or (self.lapsing and self.shares[0] not in box):
+        if near == far:
             return
+        left, right = self.share_ranges(box)
         for line in self.lines(t):
             for corner, shares in ((near, (left.lower, right.upper)), (far, (left.upper, right.lower))):
                 if all(shares):
@@ -102,6 +121,10 @@ class Link:
         """The link with a line in place of f, made linear around one value of t and of the shares."""
         slope = line.slope * left_share / right_share
         return self.combined(Fraction(1), -line.at(t), -slope, slope * t)
+
+    def tangent_plane(self, point: Point) -> Inequality:
+        t, left, right = map(Fraction, (point[self.right], *self.shares_at(point)))
+        return self.plane(self.tangent(t), t, left, right) if left and right else self.limit(t)
 
     def lines(self, t: Range) -> list[Line]:
         """Lines that the left side is beyond whenever it is beyond f, for t in this range."""

@@ -1,79 +1,94 @@
-"""The linear programs of one search: one side of one query, under the stated lines and stand-ins for the links."""
+"""The linear programs of one search: one side of one query, under the linear statements and stand-ins for the links."""
 
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
 from fractions import Fraction
 
-from coherence_service.comparisons.boxes import Box, Range
+from coherence_service.comparisons.boxes import Box, Point, Range
 from coherence_service.comparisons.links import Link
 from coherence_service.engine import Engine, Side
-from coherence_service.layers import Bound, Refutation
+from coherence_service.layers import Agreement, Bound, Refutation
 from coherence_service.statements import Assessment, Conditional, Inequality
 from service_runtime.budget import Budget
 
 Rows = list[Assessment | Inequality]
+
 NOISE = 1e-12
 
 
-@dataclass(frozen=True)
-class Point:
-    """A solution's value of each probability that the links mention."""
-
-    values: Mapping[Conditional, float]
-
-    def shortfall(self, link: Link) -> float:
-        """By how much the link's left side misses its limit."""
-        if link.lapsing and not (self.values.get(link.shares[0]) and link.left in self.values):
-            return 0.0
-        return max(0.0, link.sign * (float(link.f(Fraction(self.values[link.right]))) - self.values[link.left]))
-
-    def violated(self, links: Iterable[Link]) -> list[Link]:
-        """The worst first."""
-        shortfalls = {link: self.shortfall(link) for link in links}
-        failing = [link for link, amount in shortfalls.items() if amount > NOISE * self.values[link.right]]
-        return sorted(failing, key=shortfalls.__getitem__, reverse=True)
-
-
-@dataclass(frozen=True)
 class Programs:
-    engine: Engine
-    assessments: Sequence[Assessment]
-    links: Sequence[Link]
-    term: Conditional
-    side: Side
-    budget: Budget
+    def __init__(
+        self,
+        engine: Engine,
+        assessments: Sequence[Assessment],
+        links: Sequence[Link],
+        query: tuple[Conditional, Side],
+        budget: Budget,
+    ) -> None:
+        self.engine, self.assessments, self.budget = engine, assessments, budget
+        self.term, self.side = query
+        self.links = [link for link in links if not link.is_linear]
+        self._linear = [*assessments, *(link.proportion() for link in links if link.is_linear)]
+        self._axes = {axis: link.source for link in self.links for axis in link.axes}
+        self._readings = {term for link in self.links for term in (link.left, *link.shares, *link.axes)}
+        self._envelopes: dict[int, tuple[list[Range], list[Inequality]]] = {}
 
     def score(self, value: float) -> float:
         """The search minimises this. It is its own inverse."""
-        return value if self.side == "lower" else -value
+        return value if self.side == "lower" else 0.0 - value
+
+    def check(self, rows: Rows) -> Agreement | Refutation:
+        return self.engine.check(self.budget, [*self._linear, *rows])
 
     def solve(self, rows: Rows) -> Bound | None:
         return self.bound(self.term, self.side, rows)
 
     def bound(self, term: Conditional, side: Side, rows: Rows) -> Bound | None:
-        return self.engine.bound(term, side, self.budget, [*self.assessments, *rows], outer=True)
-
-    def range_of(self, axis: Conditional, rows: Rows) -> Range | None:
-        """Rounded outwards, or None if the rows have no solution."""
-        lower = self.bound(axis, "lower", rows)
-        upper = lower and self.bound(axis, "upper", rows)
-        return lower and upper and Range(Fraction(lower.value * (1 - 1e-15)), Fraction(min(upper.value + 3e-16, 1)))
+        return self.engine.bound(term, side, self.budget, [*self._linear, *rows], outer=True)
 
     def walls(self, box: Box) -> Rows:
         """The box itself."""
-        sources = {axis: link.source for link in self.links for axis in link.axes if axis in box or axis is link.right}
-        return [Assessment(source, axis, *box[axis]) for axis, source in sources.items()]
+        return [Assessment(source, axis, *box[axis]) for axis, source in self._axes.items()]
 
     def relaxation(self, box: Box) -> Rows:
-        return [*self.walls(box), *(row for link in self.links for row in link.envelope(box))]
+        """What the links imply throughout the box. Most of them are the same as in the last box."""
+        rows = self.walls(box)
+        for index, link in enumerate(self.links):
+            ranges = [box[axis] for axis in link.axes]
+            if index not in self._envelopes or self._envelopes[index][0] != ranges:
+                self._envelopes[index] = ranges, list(link.envelope(box))
+            rows += self._envelopes[index][1]
+        return rows
 
-    def read(self, bound: Bound) -> Point | None:
-        """None if the layers below the optimal one prove that the rows have no solution."""
-        terms = dict.fromkeys(term for link in self.links for term in (link.left, link.right, *link.shares))
-        values: Mapping[Conditional, float | Fraction | None] = {term: bound.estimate(term) for term in terms}
-        if any(values[link.right] is None or (values[link.left] is None and not link.lapsing) for link in self.links):
-            witness = bound.witness(self.budget)
-            if isinstance(witness, Refutation):
-                return None
-            values = {term: witness.probability(term) for term in terms}
-        return Point({term: float(value) for term, value in values.items() if value is not None})
+    def read(self, bound: Bound, *, exactly: bool = False) -> Point | None:
+        """The solution, with its deeper layers if a link needs them. None if those prove that there is none."""
+        point = estimates(bound, self._readings)
+        if not exactly and all(link.is_decided(point) for link in self.links):
+            return point
+        member = member_at(bound, self.budget)
+        return member and self.point_of(member)
+
+    def point_of(self, member: Agreement) -> Point:
+        return Point({term: float(value) for term in self._readings if (value := member.probability(term)) is not None})
+
+    def violated(self, point: Point) -> list[Link]:
+        """The worst first."""
+        shortfalls = [(link.shortfall(point), link) for link in self.links]
+        failing = [(amount, link) for amount, link in shortfalls if amount > NOISE * point[link.right]]
+        return [link for _, link in sorted(failing, key=lambda pair: -pair[0])]
+
+
+def member_at(bound: Bound | None, budget: Budget) -> Agreement | None:
+    """All the layers of a solution, exactly."""
+    witness = bound and bound.witness(budget)
+    return witness if isinstance(witness, Agreement) else None
+
+
+def estimates(bound: Bound, terms: Iterable[Conditional]) -> Point:
+    return Point({term: value for term in terms if (value := bound.estimate(term)) is not None})
+
+
+def implied_range(side: Side, bound: Bound) -> Range:
+    """What a bound proves, rounded outwards by more than floating point can have lost."""
+    if side == "lower":
+        return Range(Fraction(bound.value * (1 - 1e-15)), Fraction(1))
+    return Range(Fraction(0), Fraction(min(bound.value + 3e-16, 1)))

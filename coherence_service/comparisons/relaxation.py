@@ -7,10 +7,12 @@ rows a link, with the same solutions in x and no new unknowns. For odds, lines t
 
 from collections.abc import Iterator
 from fractions import Fraction
+from math import prod
 
-from coherence_service.comparisons.boxes import Box
+from coherence_service.comparisons.boxes import Box, Point
 from coherence_service.comparisons.links import Link
-from coherence_service.comparisons.programs import Point, Programs, Rows
+from coherence_service.comparisons.programs import Programs, Rows, implied_range
+from coherence_service.comparisons.tightening import SIDES
 from coherence_service.formulas import all_of, negation
 from coherence_service.statements import Inequality
 
@@ -19,9 +21,10 @@ def paper_rows(programs: Programs) -> Rows | None:
     """None if the linear statements turn out to be incoherent."""
     box = Box({})
     for axis in dict.fromkeys(link.right for link in programs.links):
-        if (limits := programs.range_of(axis, [])) is None:
-            return None
-        box = box.narrowed(axis, limits)
+        for side in SIDES:
+            if not (bound := programs.bound(axis, side, [])):
+                return None
+            box = box.narrowed(axis, implied_range(side, bound))
     return [*programs.walls(box), *(row for link in programs.links for row in _rows(link, box))]
 
 
@@ -44,9 +47,6 @@ def _rows(link: Link, box: Box) -> Iterator[Inequality]:
 def violation(programs: Programs, point: Point) -> float:
     """The most by which a link's cross-multiplied form is negative, with a mass of 1 on its two conditions together."""
     return max(
-        (
-            point.shortfall(link) * point.values[link.shares[0]] * point.values[link.shares[1]]
-            for link in point.violated(programs.links)
-        ),
+        (link.shortfall(point) * prod(point[share] for share in link.shares) for link in programs.links),
         default=0.0,
     )

@@ -2,19 +2,25 @@
 
 import heapq
 import math
-import os
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from fractions import Fraction
 from itertools import count
 
-from coherence_service.comparisons.boxes import Box, Range
+from coherence_service.comparisons.boxes import Box, Point
 from coherence_service.comparisons.links import Link
-from coherence_service.comparisons.members import restrictions
-from coherence_service.comparisons.programs import Point, Programs, Rows
+from coherence_service.comparisons.members import THINNESS, newton, restriction
+from coherence_service.comparisons.programs import NOISE, Programs, Rows, member_at
+from coherence_service.comparisons.tightening import tightened
 from coherence_service.layers import Agreement, Bound
 from coherence_service.statements import Assessment, Source
 
-K = lambda n, d: float(os.environ.get(n, d))
+PROGRESS = 0.2
+"""A box is tightened again, and not yet split, when tightening closed this share of its gap."""
+
+RELATIVE_GAP = 0.01
+EXTRA_STEPS = 8
+"""A gap of 1e-4 says nothing of a probability of 1e-6, so a few more steps go into a bound that is near 0 or 1."""
 
 
 @dataclass(order=True)
@@ -24,101 +30,104 @@ class Node:
     score: float
     age: int
     box: Box = field(compare=False)
+    bound: Bound = field(compare=False)
     point: Point = field(compare=False)
-    tighten: bool = field(compare=False)
+    tighten: bool = field(default=True, compare=False)
 
 
 class Search:
-    """Its state is valid whenever the budget ends."""
+    """`outer`, `inner` and `member` hold whenever the budget ends. `sources` are known until a box is divided."""
 
     def __init__(self, programs: Programs) -> None:
         self.programs = programs
         self.member: Agreement | None = None
         self.inner = math.inf
         self.outer = programs.score(0.0 if programs.side == "lower" else 1.0)
-        self.sources: set[Source] | None = set()
+        self.sources: tuple[Source, ...] | None = ()
         self._ages = count(0, -1)
+        self._newton_pause = self._newton_failures = 0
 
-    def offer(self, member: Agreement) -> None:
-        value = member.probability(self.programs.term)
+    def offer(self, member: Agreement | None) -> None:
+        value = member and member.probability(self.programs.term)
         if value is not None and (score := self.programs.score(float(value))) < self.inner:
             self.member, self.inner = member, score
 
     def run(self, box: Box, gap: float) -> None:
         """Until the bounds meet within the gap. Both are infinite at the end if no member exists."""
-        nodes = self._nodes([box], self.outer, tighten=True)
-        while True:
-            self.outer = min(nodes[0].score, self.inner) if nodes else self.inner
-            if not nodes or self._closes(self.outer, gap):
+        nodes, extra_steps = self._nodes([box], self.outer), EXTRA_STEPS
+        self.sources = nodes[0].bound.sources if nodes else None
+        while nodes:
+            self.outer = min(nodes[0].score, self.inner)
+            extra_steps -= self._closes(self.outer, gap)
+            finer = RELATIVE_GAP * min(abs(self.inner), 1 - abs(self.inner))
+            aim = min(gap, finer) if finer > NOISE and extra_steps > 0 else gap
+            if self._closes(self.outer, aim):
                 return
             node = heapq.heappop(nodes)
-            self._look_for_member(node, gap)
-            for child in [node] if self._closes(node.score, gap) else self._divide(node):
+            self._look_for_member(node, aim)
+            for child in [node] if self._closes(node.score, aim) else self._divide(node):
                 heapq.heappush(nodes, child)
+        self.outer = self.inner
 
     def _closes(self, score: float, gap: float) -> bool:
         return self.member is not None and self.inner - score <= gap
 
-    def _nodes(self, boxes: list[Box], floor: float, tighten: bool) -> list[Node]:
-        nodes = []
+    def _nodes(self, boxes: Iterable[Box], floor: float) -> list[Node]:
+        """Without the boxes that prove empty."""
+        programs, nodes = self.programs, []
         for box in boxes:
-            bound = self._noted(self.programs.solve(self.programs.relaxation(box)))
-            if point := bound and self.programs.read(bound):
-                assert bound
-                score = max(floor, self.programs.score(bound.value))
-                nodes.append(Node(score, next(self._ages), box, point, tighten))
-            else:
-                self.sources = None
+            bound = programs.solve(programs.relaxation(box))
+            if bound and (point := programs.read(bound)) is not None:
+                nodes.append(Node(max(floor, programs.score(bound.value)), next(self._ages), box, bound, point))
         return nodes
 
-    def _noted(self, bound: Bound | None) -> Bound | None:
-        self.sources = None if bound is None or self.sources is None else self.sources | set(bound.sources)
-        return bound
-
     def _look_for_member(self, node: Node, gap: float) -> None:
+        """Newton's method is dear, so it waits for more and more boxes while it brings nothing."""
+        self._attempt(node, node.point, 0)
+        self._newton_pause -= 1
+        if self._closes(node.score, gap) or (self._newton_pause > 0 and self.programs.violated(node.point)):
+            return
+        before, point = self.inner, newton(self.programs, node.box, node.point)
+        if point is not node.point:
+            self._attempt(node, point, 0)
+        if not self._closes(node.score, gap):
+            self._attempt(node, point, THINNESS)
+        self._newton_failures = 0 if self.inner < before else self._newton_failures + 1
+        self._newton_pause = 2 * self._newton_failures
+
+    def _attempt(self, node: Node, point: Point, thinness: float) -> None:
+        """Exact layers are worked out only for a solution that narrows the gap noticeably."""
         programs = self.programs
-        for rows in restrictions(programs, node.box, node.point):
-            bound = programs.solve(rows)
-            if bound and programs.score(bound.value) < self.inner - 1e-9:
-                witness = bound.witness(programs.budget)
-                if isinstance(witness, Agreement):
-                    self.offer(witness)
-            if self._closes(node.score, gap):
-                return
+        bound = programs.solve(restriction(programs, node.box, point, thinness))
+        if bound and programs.score(bound.value) - node.score < 0.99 * (self.inner - node.score):
+            self.offer(member_at(bound, programs.budget))
 
     def _divide(self, node: Node) -> list[Node]:
-        links = node.point.violated(self.programs.links) or self.programs.links
-        if node.tighten:
-            box = self._tightened(node.box, links)
-            children = self._nodes([box] if box else [], node.score, tighten=False)
-            for child in children:
-                child.tighten = self._progress(node, child)
-            return children
-        axis = max(links[0].axes, key=lambda axis: node.box[axis].width)
-        lower, upper = node.box[axis]
-        place = (node.point.values[axis] - float(lower)) / (node.box[axis].width or 1)
-        cut = lower + (upper - lower) * Fraction(round(256 * min(max(place, 0.2), 0.8)), 256)
-        halves = [node.box.narrowed(axis, half) for half in (Range(lower, cut), Range(cut, upper))]
-        return self._nodes(halves, node.score, tighten=bool(K("TT", 1)))
+        self.sources = None
+        if not (links := self._to_blame(node)):
+            return []
+        if not node.tighten:
+            axis = max(links[0].axes, key=lambda axis: node.box[axis].width)
+            halves = node.box[axis].split_near(node.point[axis])
+            return self._nodes([node.box.narrowed(axis, half) for half in halves], node.score)
+        axes = (axis for link in links for axis in link.axes)
+        box = tightened(self.programs, node.box, axes, node.point, self._cutoff(links[0].source))
+        children = self._nodes([box] if box else [], node.score)
+        for child in children:
+            child.tighten = child.score - node.score > PROGRESS * (self.inner - node.score)
+        return children
 
-    def _progress(self, node, child):
-        return child.score - node.score > K("PR", 0.2) * (self.inner - node.score)
-
-    def _tightened(self, box: Box, links: list[Link]) -> Box | None:
-        """The box without the parts of these links' axes that hold no better member than the best so far."""
-        for axis in dict.fromkeys(axis for link in links for axis in link.axes):
-            if not box[axis].width:
-                continue
-            rows = [*self.programs.relaxation(box), *self._cutoff(links[0].source)]
-            self.sources = None
-            if (limits := self.programs.range_of(axis, rows)) is None:
-                return None
-            box = box.narrowed(axis, limits)
-            if box[axis].width < 0:
-                return None
-        return box
+    def _to_blame(self, node: Node) -> list[Link]:
+        """The links that keep the box's solution from being a member, or none if the box proves empty."""
+        programs = self.programs
+        if links := programs.violated(node.point):
+            return links
+        if (point := programs.read(node.bound, exactly=True)) is None:
+            return []
+        return programs.violated(point) or sorted(programs.links, key=lambda link: -node.box[link.right].width)
 
     def _cutoff(self, source: Source) -> Rows:
+        """Only members at least as good as the best so far matter."""
         if not self.member:
             return []
         value = Fraction(self.programs.score(self.inner))
