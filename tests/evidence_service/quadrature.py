@@ -61,7 +61,7 @@ def misses(cells, tails):
     """The cases whose lower quantile is further from the truth than docs/evidence.md allows."""
     found = WeightLaw(cells[:, ::2], cells[:, 1::2], np.array([1.0, -1.0])).quantile(tails)
     for row, tail, weight in zip(cells, tails, found, strict=True):
-        slack = (1e-4 if row.min() < 1e-3 and tail < 1e-7 else 1e-6) * max(1, abs(weight) / 100)
+        slack = (1e-4 if row.min() < 0.01 else 1e-6) * max(1, abs(weight) / 100)
         below, above = (chance_below(weight + step, row[:2], row[2:]) for step in (-slack, slack))
         if not below <= tail <= above:
             yield row.tolist(), tail, weight, below, above

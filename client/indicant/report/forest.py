@@ -2,7 +2,7 @@
 
 import textwrap
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
@@ -11,10 +11,12 @@ from matplotlib.ticker import MaxNLocator, PercentFormatter
 from indicant.display import printable
 from indicant.report.charts import AGAINST, FOR, GREY, INK, WIDTH
 from indicant.results import Interval, Posterior
+from indicant.tables.weighing import speaks
 
 MAX_ROWS = 80
 LINE, GAP, TOP, BOTTOM, LETTER = 0.14, 0.07, 0.22, 0.45, 0.07
 """In inches."""
+HEADING: dict[str, Any] = {"fontweight": "bold", "bbox": {"color": "white", "pad": 0.5}}
 
 
 class Span(NamedTuple):
@@ -31,10 +33,12 @@ Row = Span | str
 """A text is a heading for the spans below it."""
 
 
-def weight_span(label: str, weight: Posterior, colour: str | None = None) -> Span:
+def weight_span(label: str, weight: Posterior, patients: Sequence[float] = (1, 1), colour: str | None = None) -> Span:
+    """`patients` are the diseased and the healthy who had the answer."""
     mean = weight.mean or 0.0
     lower, upper = (mean if limit is None else limit for limit in (weight.lower, weight.upper))
-    return Span(label, lower, upper, mean, colour or (FOR if lower > 0 else AGAINST if upper < 0 else GREY))
+    colour = colour or {"for": FOR, "against": AGAINST}.get(speaks(weight, *patients), GREY)
+    return Span(label, lower, upper, mean, colour)
 
 
 def sd_span(label: str, posterior: Posterior, colour: str = INK) -> Span:
@@ -91,7 +95,7 @@ def _forest(rows: Sequence[Row], figure: Figure, scale: str) -> Axes:
     for row, lines, size in zip(rows, labels, heights, strict=True):
         middle, top, heading = top + size / 2, top + size, isinstance(row, str)
         at = (0.04 + indent * (not heading)) / WIDTH, (BOTTOM + height - middle) / total
-        figure.text(*at, "\n".join(lines), va="center", fontweight="bold" if heading else "normal")
+        figure.text(*at, "\n".join(lines), va="center", **HEADING if heading else {})
         if isinstance(row, Span):
             _draw(axes, row, middle)
     return axes

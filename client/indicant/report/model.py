@@ -24,8 +24,8 @@ def _patterns(model: FittedModel) -> Iterator[Chart]:
     rows: list[Row] = []
     for pattern in model.patterns:
         rows.append(", ".join(f"{each.question} {pattern.answers[each.question]}" for each in model.questions))
-        rows.append(forest.weight_span("as modelled", pattern.weight, INK))
-        rows.append(forest.weight_span("if independent", pattern.independent_weight, GREY))
+        rows.append(forest.weight_span("as modelled", pattern.weight, colour=INK))
+        rows.append(forest.weight_span("if independent", pattern.independent_weight, colour=GREY))
     if rows and len(model.questions) > 1 and model.dependence != "none":
         caption = "Each pattern's weight and credible interval, and what assuming independence would have claimed."
         yield Chart("patterns", caption, partial(forest.weights, rows))
@@ -34,10 +34,11 @@ def _patterns(model: FittedModel) -> Iterator[Chart]:
 def _answers(ranked: list[QuestionSummary], level: float) -> Chart:
     rows: list[Row] = []
     for question in ranked:
-        rows += [question.question, *(forest.weight_span(answer.answer, answer.weight) for answer in question.answers)]
+        rows.append(question.question)
+        rows += [forest.weight_span(a.answer, a.weight, (a.diseased, a.healthy)) for a in question.answers]
     caption = (
         f"The weight of each answer when nothing else is known, with its {level * 100:.6g}% credible interval, from "
-        "the best question down. Grey marks an answer whose direction is unclear."
+        "the best question down. Grey marks an answer whose direction is unclear or comes from the prior."
     )
     return Chart("answers", caption, partial(forest.weights, rows))
 

@@ -73,7 +73,7 @@ def _page(services: Services, source: Any, options: Mapping[str, Any]) -> "Page"
     from indicant.report.patient import patient_page
     from indicant.report.tables import tables_page
 
-    name, suffix = (Path(source).stem, Path(source).suffix.lower()) if is_path(source) else ("", "")
+    name, suffix = (Path(source).name, Path(source).suffix.lower()) if is_path(source) else ("", "")
     if isinstance(source, Diagnosis | FittedModel):
         _only(options, "a result")
         return patient_page(source) if isinstance(source, Diagnosis) else model_page(source, "Weights of evidence")

@@ -38,7 +38,7 @@ def _standing(diagnosis: Diagnosis) -> Chart:
 def _evidence(diagnosis: Diagnosis) -> Iterator[Chart]:
     rows = [forest.weight_span(f"{found.question}: {found.answer}", found.weight) for found in diagnosis.weights]
     if len(rows) > 1:
-        rows.append(forest.weight_span("Added together", diagnosis.estimate.weight, INK))
+        rows.append(forest.weight_span("Added together", diagnosis.estimate.weight, colour=INK))
     if rows:
         caption = (
             "What each finding adds, with its credible interval. A weight of +1 multiplies the odds by 2.7, and -1 "

@@ -27,41 +27,45 @@ def tables_page(services: Services, table: Table, title: str, assumptions: Assum
     if len(table.frame) > MAX_TABLES:
         raise LimitError(f"a report holds at most {MAX_TABLES:,} tables; for more, use `indicant weigh`")
     results, labels = batches.weigh_rows(services, table, assumptions), batches.labels(table)
+    counts = pl.DataFrame({cell: table.counts(cell) for cell in CELLS}).to_dicts()
     parts: list[Part] = []
     if len(labels) > 1:
-        parts += [_overview(labels, results), *batches.view(table, results, assumptions)]
+        parts += [_overview(labels, counts, results), *batches.view(table, results, assumptions)]
     if len(labels) > MAX_DETAILED:
         parts.append(Paragraph(f"A file of up to {MAX_DETAILED} tables also gets the details and figures of each."))
     else:
-        counts = pl.DataFrame({cell: table.counts(cell) for cell in CELLS}).to_dicts()
         for number, (label, cells) in enumerate(zip(labels, counts, strict=True), 1):
-            parts += _details(services, cells, assumptions, label if len(labels) > 1 else "", f"table-{number}")
+            details = _details(services, cells, assumptions, f"table-{number}")
+            parts += _under(label, details) if len(labels) > 1 else details
     named = len(labels) == 1 and table.frame.width > len(CELLS)
     return Page("Weights of evidence", labels[0] if named else title, "", parts)
 
 
-def _overview(labels: list[str], results: pl.DataFrame) -> Chart:
+def _overview(labels: list[str], counts: list[dict[str, float]], results: pl.DataFrame) -> Chart:
     rows: list[Row] = []
-    for label, found in zip(labels, results.iter_rows(named=True), strict=True):
+    for label, cells, found in zip(labels, counts, results.iter_rows(named=True), strict=True):
         rows.append(label)
-        for answer in ("positive", "negative"):
+        for answer, diseased, healthy in (("positive", "tp", "fp"), ("negative", "fn", "tn")):
             weight = Posterior(**{key: found[f"{answer}.weight.{key}"] for key in ("mean", "sd", "lower", "upper")})
-            rows.append(forest.weight_span(answer, weight))
-    caption = "The weight of each answer, with its credible interval. Grey marks an answer whose direction is unclear."
+            rows.append(forest.weight_span(answer, weight, (cells[diseased], cells[healthy])))
+    caption = (
+        "The weight of each answer, with its credible interval. "
+        "Grey marks an answer whose direction is unclear or comes from the prior."
+    )
     return Chart("weights", caption, partial(forest.weights, rows))
 
 
-def _details(
-    services: Services, counts: dict[str, float], assumptions: Assumptions, label: str, name: str
-) -> Iterator[Part]:
+def _details(services: Services, counts: dict[str, float], assumptions: Assumptions, name: str) -> Iterator[Part]:
     weighing = weigh_table(services, counts, assumptions, modes=True)
     traced = services.call(TraceRequest(table=table_request(counts, assumptions)), TraceResponse)
-    if label:
-        yield Heading(label)
-    for block in weighing.view():
-        yield (
-            Heading(f"{label}: {block.text[0].lower()}{block.text[1:]}")
-            if label and isinstance(block, Heading)
-            else block
-        )
+    yield from weighing.evidence_view()
+    yield from weighing.predictive_view()
     yield from posteriors.charts(weighing, traced, name)
+    yield from weighing.accuracy_view()
+
+
+def _under(label: str, parts: Iterator[Part]) -> Iterator[Part]:
+    """The parts under a table's name, which each of their headings repeats."""
+    yield Heading(label)
+    for part in parts:
+        yield Heading(f"{label}: {part.text.lower()}") if isinstance(part, Heading) else part

@@ -16,7 +16,12 @@ from indicant.tables.weighing import places
 from indicant.transport import Services
 from indicant_api.evidence.v1.tables_pb2 import WeighTablesRequest, WeighTablesResponse
 
-QUANTITIES = ("positive.weight", "negative.weight", "diagnosability", "ppv", "npv")
+WEIGHTS = {
+    "positive.weight": "Positive weight",
+    "negative.weight": "Negative weight",
+    "diagnosability": "Diagnosability",
+}
+PREDICTIVE_VALUES = {"ppv": "Positive predictive value", "npv": "Negative predictive value"}
 QUICK_CHUNK, EXACT_CHUNK = 20_000, 2_000
 
 
@@ -49,7 +54,7 @@ def _frame(reply: WeighTablesResponse) -> pl.DataFrame:
     return pl.DataFrame(
         {
             f"{quantity}.{field.name}": np.frombuffer(column, "<f8")
-            for quantity in QUANTITIES
+            for quantity in WEIGHTS | PREDICTIVE_VALUES
             for field, column in getattr(reply, quantity.replace(".", "_")).ListFields()
         }
     )
@@ -79,30 +84,30 @@ def _nested(names: Sequence[str], prefix: str = "") -> dict[str, Any]:
 
 
 def view(table: Table, results: pl.DataFrame, assumptions: Assumptions) -> Iterator[Block]:
-    titles = ["Positive weight", "Negative weight", "Diagnosability", "PPV", "NPV"]
-    shown = {
-        quantity: title for quantity, title in zip(QUANTITIES, titles, strict=True) if f"{quantity}.mean" in results
-    }
-    columns = [
-        [_cell(quantity, *values) for values in results.select(pl.selectors.starts_with(quantity)).iter_rows()]
-        for quantity in shown
-    ]
-    yield Grid("l" + "r" * len(shown), ["Table", *shown.values()], list(zip(labels(table), *columns, strict=True)))
-    exact = f"its exact {(assumptions.level or 0.95) * 100:.9g}% credible interval or " * (
-        "positive.weight.lower" in results
-    )
-    yield Paragraph(
-        f"Each figure is a posterior mean, with {exact}its SD. A weight is the natural logarithm of a likelihood ratio."
-        + (
-            f" Predictive values are at a prevalence of {percent(assumptions.prevalence)}."
-            if assumptions.prevalence
-            else ""
+    def grid(titles: dict[str, str]) -> Grid:
+        columns = [
+            [_cell(quantity, *values) for values in results.select(pl.selectors.starts_with(quantity)).iter_rows()]
+            for quantity in titles
+        ]
+        return Grid(
+            "l" + "r" * len(titles), ["Table", *titles.values()], list(zip(labels(table), *columns, strict=True))
         )
+
+    yield grid(WEIGHTS)
+    if assumptions.prevalence:
+        yield Paragraph(f"At a prevalence of {percent(assumptions.prevalence)}:")
+        yield grid(PREDICTIVE_VALUES)
+    interval = f"its exact {(assumptions.level or 0.95) * 100:.9g}% credible interval or "
+    yield Paragraph(
+        f"Each figure is a posterior mean, with {interval * ('positive.weight.lower' in results)}its SD. "
+        "A weight is the natural logarithm of a likelihood ratio."
+        + " Where a cell is empty, its answer's weight leans on the prior."
+        * any(0 in table.counts(c) for c in CELLS)
     )
 
 
 def _cell(quantity: str, mean: float, sd: float, *limits: float) -> str:
-    if quantity.endswith("pv"):
+    if quantity in PREDICTIVE_VALUES:
         return f"{percent(mean)} ({percent_range(*limits) if limits else f'SD {percent(sd)}'})"
     digits = places(sd)
     style = f"+z.{digits}f" if quantity.endswith("weight") else f".{digits}f"

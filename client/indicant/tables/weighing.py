@@ -75,20 +75,21 @@ class Weighing(Result):
         yield from self.accuracy_view()
 
     def evidence_view(self) -> Iterator[Block]:
-        tp, fn, fp, tn = (f"{count:,}" for count in self.counts.values())
-        yield Table("lrr", ["Patients", "Positive", "Negative"], [["Diseased", tp, fn], ["Healthy", fp, tn]])
+        tp, fn, fp, tn = self.counts.values()
+        rows = [["Diseased", f"{tp:,}", f"{fn:,}"], ["Healthy", f"{fp:,}", f"{tn:,}"]]
+        yield Table("lrr", ["Patients", "Positive", "Negative"], rows)
         yield from map(Paragraph, self.remarks)
         yield Heading("Weight of evidence")
         interval = interval_title(self.level)
         yield Table(
             "lrrrrl",
             ["Answer", "Weight", "SD", interval, "Likelihood ratio", "Speaks"],
-            [_answer_row("Positive", self.positive), _answer_row("Negative", self.negative)],
+            [_answer_row("Positive", self.positive, tp, fp), _answer_row("Negative", self.negative, fn, tn)],
         )
         yield Paragraph(
-            "A weight is the natural logarithm of the likelihood ratio. The diagnosability, which is the weight that "
-            f"the question is expected to give towards the truth, is {_with_sd(self.diagnosability)}: "
-            f"{_with_sd(self.alpha)} from the diseased and {_with_sd(self.alpha_prime)} from the healthy."
+            "A weight is the natural logarithm of a likelihood ratio: above 0 it speaks for the disease. "
+            f"The diagnosability is {_with_sd(self.diagnosability)}: the expected weight for the disease among the "
+            f"diseased, {_with_sd(self.alpha)}, plus that against it among the healthy, {_with_sd(self.alpha_prime)}."
         )
 
     def predictive_view(self) -> Iterator[Block]:
@@ -132,9 +133,17 @@ def places(sd: float | None) -> int:
     return min(6, max(2, 1 - math.floor(math.log10(sd)))) if sd else 2
 
 
-def _answer_row(name: str, answer: AnswerEvidence) -> list[str]:
+def speaks(weight: Posterior, diseased: float, healthy: float) -> str:
+    """Which way an answer points, given the patients who had it. It is "unseen" where only the prior points."""
+    if (weight.lower or 0) > 0:
+        return "for" if diseased else "unseen"
+    if (weight.upper or 0) < 0:
+        return "against" if healthy else "unseen"
+    return "unclear"
+
+
+def _answer_row(name: str, answer: AnswerEvidence, diseased: int, healthy: int) -> list[str]:
     weight, digits = answer.weight, places(answer.weight.sd)
-    speaks = "for the disease" if (weight.lower or 0) > 0 else "against it" if (weight.upper or 0) < 0 else "unclear"
     limits = f"{weight.lower:+z.{digits}f} to {weight.upper:+z.{digits}f}"
     return [
         name,
@@ -142,7 +151,7 @@ def _answer_row(name: str, answer: AnswerEvidence) -> list[str]:
         f"{weight.sd:.{digits}f}",
         limits,
         _ratios(answer.likelihood_ratio)[1],
-        speaks,
+        speaks(weight, diseased, healthy),
     ]
 
 
