@@ -1,78 +1,77 @@
 """Zero layers: checking coherence and extending an assessment (Capotorti 2005, sections 2.2 and 2.3).
 
-Both descend in the same way. Find a measure that gives mass to some condition that has had none, drop the inequalities
-tied to those conditions, and repeat. The check must use up every inequality. The extension to `H | E` keeps E without
-mass for as long as it can, and then bounds H in the next layer, under the inequalities that are left.
+Both descend in the same way. Find a measure that gives mass to some condition that has had none, drop the bets on
+those conditions, and repeat. The check must use up every bet. The extension to `H | E` keeps E without mass for as
+long as it can, and then bounds H in the next layer, under the bets that are left.
 """
 
 import math
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
-from functools import cached_property
 
 from coherence_service.atoms.representation import Representation, Term
-from coherence_service.cone import Cone, conditions
+from coherence_service.bets import Bet, conditions
+from coherence_service.cone import Cone
 from coherence_service.formulas import FALSE, TRUE, Formula, all_of
 from coherence_service.joint import Joint
-from coherence_service.programs.optimum import Optimum
+from coherence_service.programs.program import Floats
 from coherence_service.programs.rational import Vector, dot, fraction
 from coherence_service.statements import Assessment, Conditional, Inequality, Source
-from coherence_service.trades import Trade
 from service_runtime.budget import Budget
 
 FEW_CONDITIONS = 6
 VISIBLE_MASS = 1e-12
 
 
-@dataclass(frozen=True)
 class Layer:
-    """A measure that satisfies the inequalities exactly."""
+    """A measure under which none of the bets is expected to lose."""
 
-    atoms: Representation
-    point: Vector
-    inequalities: Sequence[Inequality]
+    def __init__(self, atoms: Representation, point: Vector, bets: Sequence[Bet]) -> None:
+        self._atoms, self._point, self._bets = atoms, point, bets
+        self._joint: Joint | None = None
+        self._left: list[Bet] | None = None
 
-    @cached_property
     def joint(self) -> Joint:
-        return self.atoms.joint(self.point)
+        self._joint = self._joint or self._atoms.joint(self._point)
+        return self._joint
 
-    @cached_property
-    def left(self) -> list[Inequality]:
-        """The inequalities whose condition it gives no mass."""
-        null = {condition for condition in conditions(self.inequalities) if not self.reaches(condition)}
-        return [inequality for inequality in self.inequalities if inequality.condition in null] if null else []
+    def left(self) -> list[Bet]:
+        """The bets whose condition it gives no mass."""
+        if self._left is None:
+            null = {condition for condition in conditions(self._bets) if not self.reaches(condition)}
+            self._left = [bet for bet in self._bets if bet.condition in null] if null else []
+        return self._left
 
     def reaches(self, condition: Formula) -> bool:
-        term = Term(TRUE, condition)
-        if self._reads(term):
-            return not self.atoms.mass(term).keys().isdisjoint(self.point.keys())
-        return bool(self.joint.mass(condition))
+        if self._reads(term := Term(TRUE, condition)):
+            return not self._atoms.mass(term).keys().isdisjoint(self._point.keys())
+        return bool(self.joint().mass(condition))
 
     def probability(self, term: Conditional) -> Fraction:
         part, whole = Term(term.event, term.condition), Term(TRUE, term.condition)
         if self._reads(part) and self._reads(whole):
-            return fraction(dot(self.atoms.mass(part), self.point) / dot(self.atoms.mass(whole), self.point))
-        return self.joint.mass(all_of(*part)) / self.joint.mass(term.condition)
+            return fraction(dot(self._atoms.mass(part), self._point) / dot(self._atoms.mass(whole), self._point))
+        return self.joint().mass(all_of(*part)) / self.joint().mass(term.condition)
 
     def _reads(self, term: Term) -> bool:
-        return self.atoms.complete and self.atoms.covers(term)
+        return self._atoms.complete and self._atoms.covers(term)
 
 
 @dataclass(frozen=True)
 class Descent:
-    """The layers that avoid a formula, the inequalities that they leave, and the proof that no more layers avoid it.
+    """The layers that avoid a formula, the bets that they leave, and the proof that no further layer avoids it.
 
-    In any measure for those inequalities, the formula has at least `share` times the mass of their conditions.
+    By the `binding` ones among those bets, the formula has at least `share` times the mass of their conditions.
     """
 
     layers: list[Layer]
-    left: Sequence[Inequality]
+    left: Sequence[Bet]
     share: float = 1.0
     binding: Sequence[int] = ()
 
     def sources(self, *more: int) -> tuple[Source, ...]:
-        return tuple(dict.fromkeys(self.left[index].source for index in sorted({*self.binding, *more})))
+        return tuple(dict.fromkeys([self.left[index].statement.source for index in sorted({*self.binding, *more})]))
 
     def reach(self, grain: float) -> float:
         """How much mass the next layer needs at most, when the formula has 1."""
@@ -81,9 +80,9 @@ class Descent:
 
 
 def descend(
-    cone: Callable[[], Cone], left: Sequence[Inequality], avoided: Formula, known: Iterable[Layer], budget: Budget
+    cone: Callable[[], Cone], left: Sequence[Bet], avoided: Formula, known: Iterable[Layer], budget: Budget
 ) -> Descent:
-    """`known` are successive layers for these inequalities. Each that happens to avoid the formula saves a program."""
+    """`known` are successive layers for these bets. Each that happens to avoid the formula saves a program."""
     if avoided == TRUE:
         return Descent([], left)
     layers = []
@@ -91,16 +90,16 @@ def descend(
         if layer.reaches(avoided):
             break
         layers.append(layer)
-        left = layer.left
+        left = layer.left()
     while left:
         optimum = cone().least_mass(left, avoided, budget)
         if not (optimum.vertex and optimum.is_zero):
             return Descent(layers, left, optimum.floor, optimum.binding())
         layers.append(Layer(cone().atoms, optimum.vertex.values, left))
-        left = layers[-1].left
+        left = layers[-1].left()
         if len(conditions(left)) > FEW_CONDITIONS and (point := cone().spread(left, avoided, budget)):
             layers.append(Layer(cone().atoms, point, left))
-            left = layers[-1].left
+            left = layers[-1].left()
     return Descent(layers, left)
 
 
@@ -112,7 +111,7 @@ class Agreement:
 
     @property
     def layers(self) -> tuple[Joint, ...]:
-        return tuple(layer.joint for layer in self.sequence)
+        return tuple(layer.joint() for layer in self.sequence)
 
     def probability(self, term: Conditional) -> Fraction | None:
         """Read in the first layer that gives the condition any mass. None if no layer does."""
@@ -136,15 +135,11 @@ class Refutation:
     """Bets that together lose on every atom, unless all are called off."""
 
 
-def losing_stakes(cone: Cone, inequalities: Sequence[Inequality], budget: Budget) -> tuple[Stake, ...]:
-    """The exact multipliers that prove that none of these inequalities' conditions can have mass."""
-    optimum = cone.least_mass(inequalities, FALSE, budget, exact=True)
-    assert optimum.exact_duals
-    stakes = []
-    for index in optimum.binding():
-        bet, amount = inequalities[index], fraction(optimum.exact_duals[len(optimum.program.ties) + index])
-        stakes.append(Stake(bet.assessment, bet.direction * amount) if isinstance(bet, Trade) else Stake(bet, amount))
-    return tuple(stakes)
+def losing_stakes(cone: Cone, bets: Sequence[Bet], budget: Budget) -> tuple[Stake, ...]:
+    """The exact multipliers that prove that none of these bets' conditions can have mass."""
+    optimum = cone.least_mass(bets, FALSE, budget, exact=True)
+    duals, first = optimum.exact_duals or {}, optimum.program.inequalities.start
+    return tuple(Stake(bets[i].statement, bets[i].direction * fraction(duals[first + i])) for i in optimum.binding())
 
 
 @dataclass(frozen=True)
@@ -159,21 +154,16 @@ class Bound:
     found: Agreement
     """The first of those layers, as far as they were worked out exactly."""
 
-    unconfirmed: tuple[Representation, Optimum] | None = None
-
-    def probability(self, term: Conditional) -> Fraction | None:
-        return self.found.probability(term)
+    unconfirmed: tuple[Representation, Floats] | None = None
+    """The next one, in floating point."""
 
     def estimate(self, term: Conditional) -> float | None:
-        """The term's value where the bound is attained, in floating point. None if its condition has no mass yet."""
-        if (exact := self.probability(term)) is not None:
+        """A term's value where the bound is attained. None if its condition has no mass in the layers at hand."""
+        if (exact := self.found.probability(term)) is not None:
             return float(exact)
-        if not self.unconfirmed:
-            return None
-        atoms, optimum = self.unconfirmed
         terms = Term(term.event, term.condition), Term(TRUE, term.condition)
-        if not all(map(atoms.covers, terms)):
+        if not (self.unconfirmed and all(map(self.unconfirmed[0].covers, terms))):
             return None
-        point = optimum.guess.point.tolist()
+        atoms, point = self.unconfirmed[0], self.unconfirmed[1].tolist()
         part, whole = (sum([float(w) * point[j] for j, w in atoms.mass(each).items()]) for each in terms)
         return min(1.0, max(0.0, part / whole)) if whole > VISIBLE_MASS else None

@@ -51,9 +51,7 @@ class Chains:
 
     def shortened(self, formula: Formula) -> Formula:
         """The auxiliary that stands for the formula if there is one, and otherwise the formula."""
-        if isinstance(formula, Not) and formula.part in self._names:
-            return negation(self._names[formula.part])
-        return self._names.get(formula, formula)
+        return negation(self.shortened(formula.part)) if isinstance(formula, Not) else self._names.get(formula, formula)
 
     def _arrange(self, uses: Counter[Scope]) -> None:
         """Orders the variables along the scopes that stay whole, so that chains run with them and not across."""

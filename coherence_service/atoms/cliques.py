@@ -1,8 +1,8 @@
 """The atoms of each clique of a tree, with equal margins where cliques overlap. One clique is plain enumeration."""
 
 from collections import defaultdict, deque
-from collections.abc import Iterable
-from functools import cache, cached_property
+from collections.abc import Iterable, Sequence
+from functools import cache, lru_cache
 from itertools import pairwise
 from math import prod
 
@@ -29,11 +29,8 @@ class Table:
 
     def __init__(self, shape: tuple[int, ...], allowed: int) -> None:
         self.shape, self.allowed = shape, allowed
-        self.select, self.group = cache(self._select), cache(self._group)
-
-    @cached_property
-    def cells(self) -> NDArray[np.intp]:
-        return np.flatnonzero(self._unpack(self.allowed))
+        self.cells = np.flatnonzero(self._unpack(allowed))
+        self.select, self.group = lru_cache(64)(self._select), cache(self._group)
 
     def digits(self, axis: int) -> NDArray[np.intp]:
         return self.cells // prod(self.shape[:axis]) % self.shape[axis]
@@ -111,7 +108,23 @@ class CliqueTree(Representation):
             budget.check()
             clique = self._cliques[tree.home(rule.scope) or 0]
             clique.allowed &= clique.where(rule)
-        self.width = FIRST_COLUMN + sum(clique.allowed.bit_count() for clique in self._cliques)
+
+    @property
+    def width(self) -> int:
+        return self._cliques[-1].offset + len(self._cliques[-1].table.cells)
+
+    def fits(self, terms: Sequence[Term], limit: int, budget: Budget) -> bool:
+        """Whether the ties and the terms' conditions together have at most so many entries."""
+        entries = sum(clique.allowed.bit_count() for edge in self._edges for clique in edge)
+        largest = max(clique.allowed.bit_count() for clique in self._cliques)
+        if entries + largest * (1 + len(terms)) <= limit:
+            return True
+        entries += largest
+        for clique, (_, condition) in filter(None, map(self._locate, terms)):
+            budget.check()
+            if (entries := entries + (clique.allowed & clique.where(condition)).bit_count()) > limit:
+                break
+        return entries <= limit
 
     def lay_out(self, budget: Budget) -> "CliqueTree":
         """Drops each atom that no atom of the whole model extends, then numbers and ties the columns."""
@@ -123,10 +136,9 @@ class CliqueTree(Representation):
             margins = clique.margins(other)
             if unmatched := margins.keys() - other.margins(clique).keys():
                 clique.table = table(clique.shape, clique.table.without(a for key in unmatched for a in margins[key]))
-        self.width = FIRST_COLUMN
+        offset = FIRST_COLUMN
         for clique in self._cliques:
-            clique.offset = self.width
-            self.width += len(clique.table.cells)
+            clique.offset, offset = offset, offset + len(clique.table.cells)
         self.ties, minus_one = [], -ONE
         for child, parent in self._edges:
             budget.check()

@@ -11,7 +11,7 @@ from coherence_service.joint import Joint, SparseJoint
 from coherence_service.programs.optimum import Optimum
 from coherence_service.programs.rational import ONE, Vector, combination, rational
 from service_runtime.budget import Budget
-from service_runtime.errors import LimitExceeded
+from service_runtime.errors import LimitExceeded, SolverFailure
 
 MAX_ENTRIES = 4_000_000
 PROPOSALS = 100
@@ -24,11 +24,15 @@ class Generation(Representation):
     complete = False
 
     def __init__(self, logic: Sequence[Formula], scope: Scope) -> None:
-        self.way, self.width, self.ties = "column generation", FIRST_COLUMN, []
+        self.way, self.ties = "column generation", []
         self._scope, self._search = scope, Search(logic, scope)
         self._formulas: dict[Formula, int] = {}
         self._atoms: Atoms = np.zeros((len(scope), 0), np.int16)
         self._columns: dict[bytes, int] = {}
+
+    @property
+    def width(self) -> int:
+        return FIRST_COLUMN + len(self._formulas) + len(self._columns)
 
     def covers(self, term: Term) -> bool:
         return term.event.scope | term.condition.scope <= self._scope
@@ -71,13 +75,14 @@ class Generation(Representation):
         duals = optimum.exact_duals or {i: rational(dual) for i, dual in enumerate(optimum.duals.tolist()) if dual}
         prices = {formula: duals[i] for i, formula in enumerate(self._formulas) if i in duals}
         found = self._search.best(prices, rational(tolerance / optimum.reach), budget)
-        return self._add(found)
+        if found.shape[1] and not self._add(found):
+            raise SolverFailure("the prices of the atoms are too inexact to go on")
+        return bool(found.shape[1])
 
     def _column(self, formula: Formula) -> int:
         if formula not in self._formulas:
-            self._formulas[formula] = self.width
             self.ties.append({self.width: -ONE} | self._members(formula, self._atoms, list(self._columns.values())))
-            self.width += 1
+            self._formulas[formula] = self.width
         return self._formulas[formula]
 
     def _members(self, formula: Formula, atoms: Atoms, columns: Sequence[int]) -> Vector:
@@ -94,5 +99,4 @@ class Generation(Representation):
             tie |= self._members(formula, atoms, columns)
         self._columns.update(zip(new, columns, strict=True))
         self._atoms = np.hstack([self._atoms, atoms])
-        self.width += len(new)
         return True

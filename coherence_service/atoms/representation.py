@@ -28,7 +28,6 @@ class Representation(ABC):
     """
 
     way: Way
-    width: int
     ties: list[Vector]
 
     grain = 1.0
@@ -36,6 +35,11 @@ class Representation(ABC):
 
     complete = True
     """Whether all columns are there from the start."""
+
+    @property
+    @abstractmethod
+    def width(self) -> int:
+        """How many columns there are."""
 
     @abstractmethod
     def covers(self, term: Term) -> bool:

@@ -8,12 +8,26 @@ from flint import fmpq
 from numpy.typing import NDArray
 
 from coherence_service.atoms.encoding import Encoding
-from coherence_service.formulas import FALSE, TRUE, Formula, Scope, all_of, by_name, conjuncts, holds, substitute, truth
+from coherence_service.formulas import (
+    FALSE,
+    TRUE,
+    Formula,
+    Scope,
+    Variable,
+    all_of,
+    by_name,
+    conjuncts,
+    holds,
+    substitute,
+    truth,
+)
 from coherence_service.programs.rational import ZERO
 from service_runtime.budget import Budget
 
 Atoms = NDArray[np.int16]
 """A row for each variable, and a column for each atom."""
+
+Values = dict[Variable, int]
 
 WALKERS = 256
 TEMPERATURES = (0.5, 0.25, 0.1, 0.0, 0.0)
@@ -69,8 +83,13 @@ class Search:
         found = [] if values is None else [[values.get(variable, 0) for variable in self.variables]]
         return np.array(found, np.int16).reshape(len(found), len(self.variables)).T
 
-    def _by_integer_program(self, prices, threshold, budget):
-        """Prices are rounded up to whole units. HiGHS is believed only where the margin is far above its tolerances."""
+    def _by_integer_program(
+        self, prices: Mapping[Formula, fmpq], threshold: fmpq, budget: Budget
+    ) -> tuple[bool, Values | None]:
+        """Whether it could decide, and the atom if there is one.
+
+        Prices are rounded up to whole units. HiGHS is believed only where the margin is far above its tolerances.
+        """
         margin = 4 * len(prices) + 4
         if not threshold:
             return False, None
@@ -80,19 +99,20 @@ class Search:
             return False, None
         unit = min(1.0, LARGEST_WEIGHT / max(largest, 1))
         values, ceiling = Encoding(self._rules).maximise({f: weight * unit for f, weight in weights.items()}, budget)
-        if ceiling < 0.75 * margin * unit:
+        if ceiling < 0.9 * margin * unit:
             return True, None
-        gains = values is not None and sum((p for f, p in prices.items() if holds(f, values)), ZERO) > threshold / 4
-        return gains and holds(all_of(*self._rules), values), values
+        if values is None or not holds(all_of(*self._rules), values):
+            return False, None
+        return sum((price for formula, price in prices.items() if holds(formula, values)), ZERO) > threshold / 2, values
 
 
-def _exhaustively(prices: Mapping[Formula, fmpq], logic: Formula, threshold: fmpq, budget: Budget):
+def _exhaustively(prices: Mapping[Formula, fmpq], logic: Formula, threshold: fmpq, budget: Budget) -> Values | None:
     """Branch and bound in exact arithmetic, for prices that differ by less than floating point can tell."""
-    pending = [({}, list(prices.items()), logic)]
+    pending: list[tuple[Values, list[tuple[Formula, fmpq]], Formula]] = [({}, list(prices.items()), logic)]
     while pending:
         budget.check()
         values, open_prices, logic = pending.pop()
-        logic, left = substitute(logic, values), defaultdict(fmpq)
+        logic, left = substitute(logic, values), defaultdict[Formula, fmpq](fmpq)
         for formula, price in open_prices:
             left[substitute(formula, values)] += price
         sure = left.pop(TRUE, ZERO)

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from coherence_service.programs.program import Floats, Program
-from coherence_service.programs.rational import Vector
+from coherence_service.programs.rational import ONE, Vector
 from coherence_service.programs.simplex import Vertex
 from coherence_service.programs.units import guess, is_uneven, magnitudes
 from service_runtime.budget import Budget
@@ -44,10 +44,13 @@ class Optimum:
         """Moves to an exactly feasible vertex whose cost suffices, or else to the optimum. False if there is none."""
         for vertex in self._feasible_vertices(budget):
             self.vertex, self.estimate = vertex, float(vertex.cost)
-            if vertex.cost and not suffices(self.estimate):
-                if vertex.improvements:
+            # The cost of a probability is at most 1, and "certainly" is worth proving even where "nearly" suffices.
+            if vertex.cost == ONE or (vertex.cost and not suffices(self.estimate)):
+                duals, improvements = vertex.prices()
+                if not improvements:
+                    self.floor, self.exact_duals = self.estimate, duals
+                elif not suffices(self.estimate):
                     continue
-                self.floor, self.exact_duals = self.estimate, vertex.duals
             sizes = magnitudes(vertex.values)
             self.end.basis, self.end.sizes = list(vertex.basis), sizes if is_uneven(sizes) else {}
             return True
@@ -61,18 +64,16 @@ class Optimum:
 
     def _feasible_vertices(self, budget: Budget) -> Iterator[Vertex]:
         """HiGHS goes on from each vertex in units that suit it, while that leads anywhere. Exact pivots finish."""
-        program, basis, seen = self.program, self.end.basis, set()
-        sound = Vertex(program, (~i for i in range(len(program.rows))), budget)
+        program, basis, seen, vertex = self.program, self.end.basis, set(), None
         with suppress(ZeroDivisionError):  # rounding can hide that a basis is singular
             while basis:
                 seen.add(frozenset(basis))
                 vertex = Vertex(program, basis, budget)
                 if not vertex.violations:
                     yield vertex
-                sound = vertex
                 guesses = (guess(program, start, magnitudes(vertex.values), budget) for start in (basis, []))
                 basis = next((new.basis for new in guesses if new.optimal and frozenset(new.basis) not in seen), [])
-        yield from sound.walk()
+        yield from (vertex or Vertex(program, (~i for i in range(len(program.rows))), budget)).walk()
 
 
 def _tidy(duals: Floats, program: Program) -> Floats:

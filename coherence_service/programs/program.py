@@ -1,7 +1,6 @@
 """The one shape of linear program that coherence needs, and what floating point can prove about it."""
 
 from dataclasses import dataclass
-from functools import cached_property
 from itertools import chain
 
 import numpy as np
@@ -28,40 +27,24 @@ class Matrix:
     values: Floats
 
 
-@dataclass(frozen=True)
 class Program:
     """Minimise `costs . x` over x >= 0, where each tie is 0, each gain is at least 0 and `scale . x` is 1.
 
-    No cost is negative. Unless the program is `elastic`, the shortfall column is held at zero.
+    No point costs less than nothing. Unless the program is `elastic`, the shortfall column is held at zero.
     """
 
-    width: int
-    ties: list[Vector]
-    gains: list[Vector]
-    scale: Vector
-    costs: Vector
-    elastic: bool
-
-    @cached_property
-    def rows(self) -> list[Vector]:
-        return [*self.ties, *self.gains, self.scale]
-
-    @property
-    def inequalities(self) -> slice:
-        return slice(len(self.ties), len(self.rows) - 1)
-
-    @cached_property
-    def matrix(self) -> Matrix:
-        rows = np.repeat(np.arange(len(self.rows), dtype=np.int32), list(map(len, self.rows)))
+    def __init__(
+        self, width: int, ties: list[Vector], gains: list[Vector], scale: Vector, costs: Vector, elastic: bool
+    ) -> None:
+        self.width, self.costs, self.elastic = width, costs, elastic
+        self.rows = [*ties, *gains, scale]
+        self.inequalities = slice(len(ties), len(ties) + len(gains))
+        rows = np.arange(len(self.rows), dtype=np.int32).repeat(list(map(len, self.rows)))
         columns = np.fromiter(chain.from_iterable(self.rows), np.int32, len(rows))
         values = np.fromiter(map(float, chain.from_iterable(map(dict.values, self.rows))), np.float64, len(rows))
-        return Matrix(rows, columns, values)
-
-    @cached_property
-    def float_costs(self) -> Floats:
-        costs = np.zeros(self.width)
-        costs[list(self.costs)] = list(map(float, self.costs.values()))
-        return costs
+        self.matrix = Matrix(rows, columns, values)
+        self.float_costs = np.zeros(width)
+        self.float_costs[list(costs)] = list(map(float, costs.values()))
 
     def nearly_allows(self, point: Floats) -> bool:
         """Whether each row holds to nine digits of its own terms, however small they are."""

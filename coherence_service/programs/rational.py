@@ -32,8 +32,10 @@ def combination(terms: Iterable[tuple[fmpq, Vector]]) -> Vector:
     total: Vector = {}
     for factor, vector in terms:
         if factor:
-            for index, value in vector.items():
-                total[index] = total[index] + factor * value if index in total else factor * value
+            scaled = {index: factor if value is ONE else factor * value for index, value in vector.items()}
+            for index in scaled.keys() & total.keys():
+                scaled[index] += total[index]
+            total |= scaled
     return total
 
 

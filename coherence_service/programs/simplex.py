@@ -1,7 +1,6 @@
 """The simplex method in rational numbers, to confirm the basis that HiGHS found or to finish from it."""
 
 from collections.abc import Iterable, Iterator
-from functools import cached_property
 
 from flint import fmpq
 
@@ -13,49 +12,42 @@ STALL = 30
 
 
 class Vertex:
-    """The exact solution at one basis, in which j is a column and ~i the slack of row i."""
+    """The exact solution at one basis, in which j is a column and ~i the slack of row i.
+
+    `values` are the variables that are not zero. `violations` has -1 for each that is negative, and 1 for each that is
+    positive but must be zero. A singular basis is a ZeroDivisionError.
+    """
 
     def __init__(self, program: Program, basis: Iterable[int], budget: Budget) -> None:
         self.program, self.basis, self._budget = program, set(basis), budget
-
-    @cached_property
-    def values(self) -> Vector:
-        """The columns and slacks that are not zero."""
-        return self._express({len(self.program.rows) - 1: ONE})
-
-    @cached_property
-    def cost(self) -> fmpq:
-        return dot(self.program.costs, self.values)
-
-    @cached_property
-    def violations(self) -> Vector:
-        """-1 for each variable that is negative, and 1 for each that is positive but must be zero."""
-        return {
+        self.values = self._express({len(program.rows) - 1: ONE})
+        self.cost = dot(program.costs, self.values)
+        self.violations = {
             variable: ONE if value > ZERO else -ONE
             for variable, value in self.values.items()
             if value < ZERO or self._is_fixed(variable)
         }
+        self._prices: tuple[Vector, Vector] | None = None
 
-    @cached_property
-    def duals(self) -> Vector:
-        return self._duals(self.program.costs)
+    def prices(self) -> tuple[Vector, Vector]:
+        """The duals and the negative reduced costs. With none of those, the duals prove that no point costs less.
 
-    @cached_property
-    def improvements(self) -> Vector:
-        """The negative reduced costs. With none, the duals prove that no feasible point costs less."""
-        return self._improvements(self.program.costs, self.duals)
+        At a vertex that is not feasible, the cost in question is the sum of the violations.
+        """
+        if self._prices is None:
+            costs = self.violations or self.program.costs
+            duals = self._duals(costs)
+            self._prices = duals, self._improvements(costs, duals)
+        return self._prices
 
     def walk(self) -> Iterator["Vertex"]:
         """The feasible vertices on the way from here to the optimum. There are none if the program is infeasible."""
         vertex, stalled = self, 0
         while True:
             self._budget.check()
-            if vertex.violations:
-                candidates = vertex._improvements(vertex.violations, vertex._duals(vertex.violations))
-            else:
+            if not vertex.violations:
                 yield vertex
-                candidates = vertex.improvements
-            if not candidates:
+            if not (candidates := vertex.prices()[1]):
                 return
             # The steepest candidate is quick, and the first one cannot cycle (Bland 1977).
             entering = min(candidates) if stalled > STALL else min(candidates, key=candidates.__getitem__)
@@ -66,7 +58,7 @@ class Vertex:
     def _is_fixed(self, variable: int) -> bool:
         if variable >= 0:
             return variable == SHORTFALL and not self.program.elastic
-        return not len(self.program.ties) <= ~variable < len(self.program.rows) - 1
+        return not self.program.inequalities.start <= ~variable < self.program.inequalities.stop
 
     def _tight_rows(self) -> dict[int, Vector]:
         basis = self.basis

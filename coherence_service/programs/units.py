@@ -70,7 +70,7 @@ def _units(program: Program, sizes: dict[int, int]) -> tuple[Indices, Indices]:
     columns[SHORTFALL] = sizes.get(SHORTFALL, least)
     np.minimum.at(columns, matrix.columns[~empty], (at_point - exponents)[~empty])
     # In a row that is empty at the point, what it subtracts cannot outgrow what it adds; in a tie, nor the reverse.
-    held = empty & (~positive | (matrix.rows < len(program.ties)))
+    held = empty & (~positive | (matrix.rows < program.inequalities.start))
     for _ in range(ROUNDS):
         added, subtracted = (largest_terms(columns, side & empty)[matrix.rows] for side in (positive, ~positive))
         before = columns.sum()
