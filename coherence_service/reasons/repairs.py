@@ -90,12 +90,18 @@ def _widen_until_consistent(
 
 
 def _least_widening(statements: Sequence[Statement], budget: Budget) -> dict[Limit, Fraction]:
+    """An amount that cannot be decided in time counts as too small, so the one chosen is always enough."""
     agreeing, assessments = AgreeingClass(statements), assessments_of(statements)
-    limits = stated_limits(assessments)
-    amount = _least_amount(
-        lambda amount: bool(trial(partial(_agree, agreeing, assessments, dict.fromkeys(limits, amount)), budget))
-    )
-    budget.check()
+    limits, share = stated_limits(assessments), budget.within(budget.remaining() * TRIAL_SHARE)
+    answers = []
+
+    def enough(amount: Fraction) -> bool:
+        answers.append(trial(partial(_agree, agreeing, assessments, dict.fromkeys(limits, amount)), share))
+        return bool(answers[-1])
+
+    amount = _least_amount(enough)
+    if None in answers and not any(answers):
+        raise OutOfTime
     return dict.fromkeys(limits, amount)
 
 
