@@ -1,9 +1,9 @@
 """Linear statements in the one form that the programs need: bets that are not expected to lose."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from fractions import Fraction
 from itertools import combinations, pairwise
-from typing import NamedTuple
 
 from flint import fmpq
 
@@ -17,7 +17,8 @@ MAX_PATTERNS = 2**13
 HALF = Fraction(1, 2)
 
 
-class Bet(NamedTuple):
+@dataclass(eq=False, slots=True)
+class Bet:
     """The sum of `amount * mass(term)` is at least 0. The bet is called off where its condition fails.
 
     `direction` is -1 for selling an assessed event at its upper limit, and otherwise 1.

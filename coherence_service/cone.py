@@ -36,14 +36,12 @@ class Effort:
 
 
 class Cone:
-    """Builds programs on one representation, and starts each where the last one like it ended.
+    """Builds programs on one representation. Each reuses the last one's rows, and starts where a like one ended."""
 
-    The rows of the `lasting` bets are built once.
-    """
-
-    def __init__(self, atoms: Representation, lasting: Sequence[Bet], effort: Effort) -> None:
-        self.atoms, self._lasting, self._effort = atoms, lasting, effort
-        self._gains: dict[int, Vector | None] = dict.fromkeys(map(id, lasting))
+    def __init__(self, atoms: Representation, effort: Effort) -> None:
+        self.atoms, self._effort = atoms, effort
+        self._gains: dict[Bet, Vector] = {}
+        self._most_bets = 0
         self._starts: dict[tuple[int, int, bool], Start] = {}
 
     def least_mass(self, bets: Sequence[Bet], avoided: Formula, budget: Budget, *, exact: bool = False) -> Optimum:
@@ -53,8 +51,9 @@ class Cone:
         the shortfall takes its place. Atoms outside all conditions play no part, and that bounds the total mass.
         """
         among = conditions(bets)
-        among, reach = ([TRUE], 1.0) if TRUE in among else (among, 2 / self.atoms.grain)
-        return self._least_mass(bets, avoided, among, reach, exact, budget)
+        if TRUE in among:
+            return self._least_mass(bets, avoided, [TRUE], 1.0, exact, budget)
+        return self._least_mass(bets, avoided, among, 2 / self.atoms.grain, exact, budget)
 
     def least_probability(
         self, bets: Sequence[Bet], term: Term, reach: float, outer: bool, budget: Budget
@@ -132,12 +131,13 @@ class Cone:
                 return optimum
 
     def _gains_of(self, bets: Sequence[Bet], budget: Budget) -> list[Vector]:
-        return [self._gains.get(id(bet)) or self._gain(bet, budget) for bet in bets]
+        gains = [self._gains.get(bet) or self._gain(bet, budget) for bet in bets]
+        self._most_bets = max(self._most_bets, len(bets))
+        if len(self._gains) > 2 * self._most_bets:
+            self._gains.clear()
+        self._gains.update(zip(bets, gains, strict=True))
+        return gains
 
     def _gain(self, bet: Bet, budget: Budget) -> Vector:
         budget.check()
-        gain = combination([(amount, self.atoms.mass(term)) for amount, term in bet.payoffs])
-        gain[SHORTFALL] = ONE
-        if id(bet) in self._gains:
-            self._gains[id(bet)] = gain
-        return gain
+        return combination([(amount, self.atoms.mass(term)) for amount, term in bet.payoffs]) | {SHORTFALL: ONE}

@@ -1,6 +1,7 @@
 """The linear statements of a model, built once and then checked and extended any number of times."""
 
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Literal
 
@@ -36,6 +37,14 @@ class Engine:
         self.effort = Effort()
         self._start_afresh()
 
+    def _start_afresh(self) -> None:
+        """Representations remember each term that they meet, so an engine that lives long lets them go in time."""
+        self._cones = Cones(self._statements, self._terms, self._way, self.effort)
+        self._outcome: Agreement | Refutation | None = None
+        self._descent: tuple[Formula, Descent] | None = None
+        self._uncounted: tuple[list[Term], Cones] | None = None
+        self._conditions = 0
+
     def possible(self, formula: Formula, budget: Budget) -> bool:
         """Whether the logic allows an atom in which the formula is true."""
         return self._cones.possible(formula, budget)
@@ -50,7 +59,7 @@ class Engine:
     def bound(
         self, term: Conditional, side: Side, budget: Budget, assessments: Linear | None = None, *, outer: bool = False
     ) -> Bound | None:
-        """None if it comes upon a proof of incoherence. Given `assessments`, it does not look for one.
+        """None if it comes upon a proof of incoherence. Given `assessments`, it need not find one.
 
         With `outer`, the value is proved not to lie inside the true bound, and no exact layer need attain it.
         """
@@ -58,23 +67,18 @@ class Engine:
             self._start_afresh()
         asked = Term(term.event, term.condition)
         cones, bets, terms = self._setting(assessments, [asked])
-        cone = partial(cones.covering, terms, budget)
-        if bets is not self._cones.stated:
-            return _extend(cones, terms, descend(cone, bets, term.condition, (), budget), side, outer, budget)
-        if isinstance(outcome := self.check(budget), Refutation):
-            return None
-        if not self._descent or self._descent[0] != term.condition:
-            self._conditions += 1
-            self._descent = term.condition, descend(cone, bets, term.condition, outcome.sequence, budget)
-        return _extend(cones, terms, self._descent[1], side, outer, budget)
-
-    def _start_afresh(self) -> None:
-        """Representations remember each term that they meet, so an engine that lives long lets them go in time."""
-        self._cones = Cones(self._statements, self._terms, self._way, self.effort)
-        self._outcome: Agreement | Refutation | None = None
-        self._descent: tuple[Formula, Descent] | None = None
-        self._uncounted: tuple[list[Term], Cones] | None = None
-        self._conditions = 0
+        cone, stated = partial(cones.covering, terms, budget), self._cones.stated
+        if cones is self._cones and bets[: len(stated)] == stated:
+            if isinstance(outcome := self.check(budget), Refutation):
+                return None
+            if not self._descent or self._descent[0] != term.condition:
+                self._conditions += 1
+                self._descent = term.condition, descend(cone, stated, term.condition, outcome.sequence, budget)
+            # Further bets cannot take away mass that the first layer must give the condition.
+            if bets is stated or (not self._descent[1].layers and TRUE in conditions(stated)):
+                descent = self._descent[1] if bets is stated else replace(self._descent[1], left=bets)
+                return _extend(cones, terms, descent, side, outer, budget)
+        return _extend(cones, terms, descend(cone, bets, term.condition, (), budget), side, outer, budget)
 
     def _setting(self, assessments: Linear | None, asked: list[Term]) -> tuple[Cones, list[Bet], list[Term]]:
         """A call's cones, bets and terms. Exchangeable events are not counted if these terms tell them apart."""

@@ -32,24 +32,27 @@ class Cones:
         odds = even_odds([each for each in symmetries if each not in self.panels.statements])
         self._terms = [*terms, *(Term(each.term.event, each.term.condition) for each in odds)]
         self._symmetry = [bet for each in odds for bet in bets_of(each)]
-        self._bets = {id(each): bets_of(each) for each in assessments}
+        self._lasting = {id(each): bets_of(each) for each in assessments}
+        self._latest: dict[int, list[Bet]] = {}
         self.stated = self.bets(assessments)
         self._base: Cone | None = None
         self._widened: deque[Cone] = deque(maxlen=KEPT_CONES)
 
     def bets(self, assessments: Sequence[Assessment | Inequality]) -> list[Bet]:
-        """Theirs, and those of the exchangeable events that are not counted."""
-        return [*self._symmetry, *(bet for each in assessments for bet in self._bets.get(id(each)) or bets_of(each))]
+        """Theirs, after those of the exchangeable events that are not counted. The same objects give the same bets."""
+        lasting, latest = self._lasting, self._latest
+        self._latest = {id(a): lasting.get(id(a)) or latest.get(id(a)) or bets_of(a) for a in assessments}
+        return [*self._symmetry, *(bet for bets in self._latest.values() for bet in bets)]
 
     def covering(self, terms: Sequence[Term], budget: Budget) -> Cone:
         """A cone that covers the model's own terms and these."""
         if self._base is None:
-            self._base = Cone(self._represent(self._terms, self.panels, budget), self.stated, self._effort)
+            self._base = Cone(self._represent(self._terms, self.panels, budget), self._effort)
         for cone in (self._base, *self._widened):
             if all(map(cone.atoms.covers, terms)):
                 return cone
         atoms = self._represent([*self._terms, *dict.fromkeys(terms)], self.panels, budget)
-        self._widened.append(Cone(atoms, self.stated, self._effort))
+        self._widened.append(Cone(atoms, self._effort))
         return self._widened[-1]
 
     def possible(self, formula: Formula, budget: Budget) -> bool:
