@@ -12,7 +12,7 @@ from typing import NamedTuple
 from coherence_service.agreeing import AgreeingClass
 from coherence_service.layers import Agreement, Refutation
 from coherence_service.reasons.conflicts import Conflict, minimal_conflict, refuted
-from coherence_service.reasons.subsets import (
+from coherence_service.reasons.subsets import TRIAL_SHARE, (
     assessments_of,
     structure_of,
     suspects,
@@ -77,6 +77,7 @@ def _widen_until_consistent(
     clusters: list[frozenset[int]] = []
     latest = conflicts[0].lines
     while True:
+        budget.check()
         joined = latest.union(*(cluster for cluster in clusters if cluster & latest & numerical))
         clusters = [*(cluster for cluster in clusters if not cluster <= joined), joined]
         amounts |= _least_widening([stated[line] for line in sorted(joined)], budget)
@@ -84,9 +85,10 @@ def _widen_until_consistent(
         if isinstance(outcome := agreeing.check(budget, widened), Agreement):
             return amounts, outcome
         blamed = suspects([*structure, *widened], outcome.sources)
-        latest = (Conflict(blamed, False) if agreeing.linear else minimal_conflict(blamed, budget)).lines
+        share = budget.within(budget.remaining() * TRIAL_SHARE)
+        latest = (Conflict(blamed, False) if agreeing.linear else minimal_conflict(blamed, share)).lines
         if not any(known.lines <= latest for known in conflicts):
-            conflicts.append(minimal_conflict([stated[line] for line in sorted(latest)], budget))
+            conflicts.append(minimal_conflict([stated[line] for line in sorted(latest)], share))
 
 
 def _least_widening(statements: Sequence[Statement], budget: Budget) -> dict[Limit, Fraction]:
