@@ -50,6 +50,10 @@ def conditions(bets: Sequence[Bet]) -> list[Formula]:
     return list(dict.fromkeys([bet.condition for bet in bets]))
 
 
+def terms_of(bets: Sequence[Bet]) -> list[Term]:
+    return [term for bet in bets for _, term in bet.payoffs]
+
+
 def even_odds(statements: Sequence[Exchangeability]) -> list[Assessment]:
     """Exchangeability pattern by pattern: each is as likely as the next one with as many events true."""
     if sum(2 ** len(statement.events) for statement in statements) > MAX_PATTERNS:

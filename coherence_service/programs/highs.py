@@ -2,7 +2,6 @@
 
 import threading
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 from highspy import HighsBasis, HighsBasisStatus, HighsModelStatus, MatrixFormat, ObjSense
@@ -11,18 +10,24 @@ from highspy._core import _Highs, cb
 from coherence_service.programs.program import Floats, Indices, Matrix
 from service_runtime.budget import Budget
 
+Options = dict[str, bool | float | str]
+
 QUICK_ENTRIES = 3000
-QUICK_SECONDS = 0.25
 WATCH_SECONDS = 0.05
-OPTIONS: dict[str, Any] = {
-    "output_flag": False,
-    "threads": 1,
-    "small_matrix_value": 1e-12,
+LASTING: Options = {"output_flag": False, "threads": 1, "small_matrix_value": 1e-12, "mip_rel_gap": 0.0}
+KEEN: Options = {
+    "presolve": "off",
     "primal_feasibility_tolerance": 1e-10,
     "dual_feasibility_tolerance": 1e-10,
     "simplex_strategy": 0,  # primal from a feasible basis, and otherwise dual
     "simplex_dual_edge_weight_strategy": 1,  # Devex, as steepest edge is slow to start from a given basis
-    "mip_rel_gap": 0.0,
+}
+FORGIVING: Options = {
+    "presolve": "off",
+    "primal_feasibility_tolerance": 1e-7,
+    "dual_feasibility_tolerance": 1e-7,
+    "simplex_strategy": 1,
+    "simplex_dual_edge_weight_strategy": -1,
 }
 
 _thread = threading.local()
@@ -49,17 +54,23 @@ class Guess:
 
 
 def run_simplex(problem: Problem, start: list[int], budget: Budget) -> Guess:
+    """A run that stalls starts again with HiGHS's own, more forgiving settings."""
+    size = len(problem.costs) + len(problem.row_limits[0])
     highs = _load(problem, np.zeros(len(problem.costs), np.int32))
-    large = len(problem.matrix.values) > QUICK_ENTRIES
-    highs.setOptionValue("presolve", "off")
-    highs.setOptionValue("time_limit", highs.getRunTime() + (budget.remaining() if large else QUICK_SECONDS))
     if start:
         highs.setBasis(_statuses(start, len(problem.costs)))
-    if large:
-        _run_watched(highs, cb.HighsCallbackType.kCallbackSimplexInterrupt, budget)
-    else:
-        highs.run()
-    budget.check()
+    for options, pivots in ((KEEN, 2 * size + 100), (FORGIVING, 50 * size)):
+        _set(
+            highs, options | {"simplex_iteration_limit": pivots, "time_limit": highs.getRunTime() + budget.remaining()}
+        )
+        if len(problem.matrix.values) > QUICK_ENTRIES:
+            _run_watched(highs, cb.HighsCallbackType.kCallbackSimplexInterrupt, budget)
+        else:
+            highs.run()
+        budget.check()
+        if highs.getModelStatus() in (HighsModelStatus.kOptimal, HighsModelStatus.kInfeasible) or options is FORGIVING:
+            break
+        highs.clearSolver()
     solution = highs.getSolution()
     optimal = highs.getModelStatus() == HighsModelStatus.kOptimal
     basis = highs.getBasicVariables()[1].tolist() if highs.getBasis().valid else []  # type: ignore[attr-defined]
@@ -69,8 +80,8 @@ def run_simplex(problem: Problem, start: list[int], budget: Budget) -> Guess:
 def run_branch_and_bound(problem: Problem, budget: Budget) -> tuple[Floats | None, float]:
     """The best point in whole numbers, if there is one, and a floor under the cost of all of them."""
     highs = _load(problem, np.ones(len(problem.costs), np.int32))
-    highs.setOptionValue("presolve", "on")
-    highs.setOptionValue("time_limit", budget.remaining())  # unlike the simplex method's, this clock starts afresh
+    # Unlike the simplex method's clock, this one starts afresh with each run.
+    _set(highs, FORGIVING | {"presolve": "on", "simplex_iteration_limit": 2**31 - 1, "time_limit": budget.remaining()})
     _run_watched(highs, cb.HighsCallbackType.kCallbackMipInterrupt, budget)
     budget.check()
     if highs.getModelStatus() == HighsModelStatus.kOptimal:
@@ -106,8 +117,7 @@ def _load(problem: Problem, integrality: Indices) -> _Highs:
     """This thread's solver, holding the problem. Making a solver costs more than solving a small program."""
     if not hasattr(_thread, "highs"):
         _thread.highs = _Highs()
-        for option, value in OPTIONS.items():
-            _thread.highs.setOptionValue(option, value)
+        _set(_thread.highs, LASTING)
     highs: _Highs = _thread.highs
     matrix, height = problem.matrix, len(problem.row_limits[0])
     starts = np.searchsorted(matrix.rows, np.arange(height)).astype(np.int32)
@@ -117,6 +127,11 @@ def _load(problem: Problem, integrality: Indices) -> _Highs:
         *(starts, matrix.columns, matrix.values, integrality),
     )
     return highs
+
+
+def _set(highs: _Highs, options: Options) -> None:
+    for option, value in options.items():
+        highs.setOptionValue(option, value)
 
 
 def _statuses(basis: list[int], width: int) -> HighsBasis:
