@@ -8,12 +8,7 @@ from coherence_service.agreeing import DEFAULT_GAP
 from coherence_service.cases import IMPOSSIBLE, Case, borrowed, refuse
 from coherence_service.extension import Emptied, Search
 from coherence_service.formulas import Formula
-from coherence_service.messages import (
-    ASSUMPTIONS,
-    bound_message,
-    judgement_message,
-    restriction_message,
-)
+from coherence_service.messages import ASSUMPTIONS, bound_message, judgement_message, restriction_message
 from coherence_service.parser import parse_queries
 from coherence_service.reasons.supports import explain
 from coherence_service.restriction import restriction
@@ -80,9 +75,9 @@ def _search(asked: api.Search, call: Budget, method: int = api.METHOD_GLOBAL) ->
     seconds = asked.seconds if asked.HasField("seconds") else DEFAULT_SECONDS
     gap = asked.gap if asked.HasField("gap") else DEFAULT_GAP
     if not 0 < seconds < math.inf:
-        raise InvalidInput("seconds", f"must be a finite number above 0, but is {seconds:g}")
+        raise InvalidInput("search.seconds", f"must be a finite number above 0, but is {seconds:g}")
     if not MIN_GAP <= gap < 1:
-        raise InvalidInput("gap", f"must be at least {MIN_GAP:g} and below 1, but is {gap:g}")
+        raise InvalidInput("search.gap", f"must be at least {MIN_GAP:g} and below 1, but is {gap:g}")
     if method not in api.Method.values():
         raise InvalidInput("method", f"must be a method that the contract names, but is {method}")
     return Search(gap, method == api.METHOD_RELAXATION), call.within(min(seconds, call.remaining() * SHARE_OF_DEADLINE))

@@ -6,10 +6,13 @@ from numbers import Real
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal, TypeAlias, get_args
 
+from google.protobuf.message import Message
+
 from indicant.coherence.verdicts import Assumption, Bounds, Judgement, Restriction
-from indicant.errors import InputError
+from indicant.errors import InputError, placed
 from indicant.files.text import read_text
 from indicant.transport import Services
+from indicant.transport.services import Reply
 from indicant_api.coherence.v1 import coherence_pb2 as api
 
 if TYPE_CHECKING:
@@ -29,7 +32,7 @@ def check(
     that a conflict loses. `seconds` and `gap` are as in `bounds`.
     """
     request = api.CheckRequest(model=_text(services, model), explain=bool(explain), search=_search(seconds, gap))
-    return Judgement.from_message(services.call(request, api.CheckResponse).judgement)
+    return Judgement.from_message(_call(services, request, api.CheckResponse).judgement)
 
 
 def bounds(
@@ -61,7 +64,7 @@ def bounds(
         method=_choice("method", method, METHODS, "METHOD"),
         without=[_choice("without", kind, get_args(Assumption), "ASSUMPTION") for kind in _several(without)],
     )
-    return Bounds.from_response(services.call(request, api.BoundsResponse))
+    return Bounds.from_response(_call(services, request, api.BoundsResponse))
 
 
 def restrict(
@@ -75,7 +78,12 @@ def restrict(
     request = api.RestrictRequest(
         model=_text(services, model), query=_checked_text("query", query), search=_search(seconds, gap)
     )
-    return Restriction.from_response(services.call(request, api.RestrictResponse))
+    return Restriction.from_response(_call(services, request, api.RestrictResponse))
+
+
+def _call(services: Services, request: Message, reply: type[Reply]) -> Reply:
+    with placed(lambda field: field.removeprefix("search.")):
+        return services.call(request, reply)
 
 
 def _text(services: Services, model: Model) -> str:

@@ -16,7 +16,7 @@ class Statement(Record):
     text: str
 
 
-def by_line(statements: Iterable["Statement | Replacement"]) -> Table:
+def by_line(statements: Iterable[Statement]) -> Table:
     return Table("rl", (), [(f"line {statement.line}:", statement.text) for statement in statements])
 
 
@@ -121,7 +121,7 @@ class Repair(Record):
             f"If all are equally in doubt, widening them by up to {self.widening * 100:.3g} percentage points "
             "ends every conflict. To do so, paste these lines over the old ones:"
         )
-        yield by_line(self.replacements)
+        yield Table("ll", (), [(new.text, f"# line {new.line}") for new in self.replacements])
 
 
 class Tally(Record):

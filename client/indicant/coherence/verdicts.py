@@ -1,5 +1,6 @@
 """The answers of the coherence service, and how they read."""
 
+import textwrap
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Literal, Self
 
@@ -24,6 +25,7 @@ WAYS = {
     "counts": "counting how many of the exchangeable events are true",
     "column_generation": "generating cases as they were needed (column generation)",
 }
+WIDEST_QUERY = 120
 VISIBLE_GAP = 5e-4
 
 
@@ -146,7 +148,12 @@ class Bounds(Judgement):
 
 def _row(bound: Bound) -> tuple[str, ...]:
     name = f"{bound.label}: {bound.query}" if bound.label else bound.query
-    return name, percent(bound.lower, -1), percent(bound.upper, 1), bound.remark()
+    return (
+        textwrap.shorten(name, WIDEST_QUERY, placeholder=" ...)"),
+        percent(bound.lower, -1),
+        percent(bound.upper, 1),
+        bound.remark(),
+    )
 
 
 class Pinned(Record):
