@@ -1,6 +1,7 @@
 """The way of one gRPC call: its token, its turn, its handler and its status."""
 
 import hmac
+import time
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
@@ -29,6 +30,7 @@ class Calls:
         self._tokens = [token.encode() for token in settings.tokens]
         self._admission = admission
         self._threads = ThreadPoolExecutor(admission.places + REFUSING_THREADS, "call")
+        self._cut_off_at: dict[grpc.ServicerContext, float] = {}
 
     def route(self, service: Service) -> grpc.GenericRpcHandler:
         """Every method is served as a client stream, which is the same on the wire.
@@ -42,6 +44,12 @@ class Calls:
             methods[name] = grpc.stream_unary_rpc_method_handler(answer)
         return grpc.method_handlers_generic_handler(service.descriptor.full_name, methods)
 
+    def cut_off_overdue(self) -> None:
+        """A call whose request never arrives waits inside gRPC, where no budget is checked."""
+        for context, moment in self._cut_off_at.copy().items():
+            if time.monotonic() > moment:
+                context.cancel()
+
     def _answer(
         self, method: MethodDescriptor, handler: Handler, received: Iterator[bytes], context: grpc.ServicerContext
     ) -> bytes:
@@ -51,6 +59,7 @@ class Calls:
         budget = Budget(min(self._max_seconds, context.time_remaining()))
         if not (context.add_callback(budget.cancel) and context.is_active()):
             budget.cancel()
+        self._cut_off_at[context] = time.monotonic() + self._max_seconds + 1
         try:
             with observed(f"{method.containing_service.name}/{method.name}", identity):
                 self._authenticate(str(metadata.get("authorization", "")))
@@ -63,6 +72,8 @@ class Calls:
             status = rpc_status.to_status(failure.status)
             context.set_trailing_metadata(trailers + status.trailing_metadata)
             return context.abort(status.code, status.details)
+        finally:
+            del self._cut_off_at[context]
 
     def _authenticate(self, authorization: str) -> None:
         scheme, _, offered = authorization.encode().partition(b" ")

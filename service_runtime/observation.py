@@ -50,8 +50,10 @@ class _JsonLines(logging.Formatter):
         else:  # a library's words may quote a request, so only their source is kept
             line |= {"event": "library", "logger": record.name, "place": f"{record.filename}:{record.lineno}"}
         if record.exc_info and (error := record.exc_info[1]):
+            while error.__cause__:
+                error = error.__cause__
             line["exception"] = type(error).__name__
-            line["stack"] = [f"{frame.f_code.co_filename}:{at}" for frame, at in traceback.walk_tb(record.exc_info[2])]
+            line["stack"] = [f"{frame.f_code.co_filename}:{at}" for frame, at in traceback.walk_tb(error.__traceback__)]
         return json.dumps(line)
 
 

@@ -1,10 +1,10 @@
 """A server's life: it listens, serves until it is told to stop, and drains."""
 
 import os
-import queue
 import signal
 import ssl
 import sys
+import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, ExitStack
@@ -50,10 +50,7 @@ def serve(
     """Serve until SIGTERM or SIGINT. Then refuse new calls, and give the running ones time to finish."""
     start_logging(settings.log_level)
     sys.setswitchinterval(0.001)  # health checks and refusals get the interpreter soon, however busy the workers are
-    signals: queue.SimpleQueue[int] = queue.SimpleQueue()
-    for number in (signal.SIGTERM, signal.SIGINT):
-        signal.signal(number, lambda received, _: signals.put(received))
-
+    signals = _stop_signals()
     admission = Admission(settings.workers, settings.queue)
     ADMITTED.set_function(lambda: len(admission))
     names = [service.descriptor.full_name for service in services]
@@ -61,7 +58,8 @@ def serve(
     for name in names:
         checks.set(name, health_pb2.HealthCheckResponse.SERVING)
     server = _health_server(checks)
-    server.add_generic_rpc_handlers(list(map(Calls(settings, admission).route, services)))
+    calls = Calls(settings, admission)
+    server.add_generic_rpc_handlers(list(map(calls.route, services)))
     reflection.enable_server_reflection([*names, health.SERVICE_NAME, reflection.SERVICE_NAME], server)
 
     with ExitStack() as beside:
@@ -81,11 +79,27 @@ def serve(
         except OSError as error:
             raise click.UsageError(f"cannot listen on {settings.host}: {error.strerror or error}") from None
         log("listening", services=names, host=settings.host, **bound, tls=bool(credentials), pid=os.getpid())
-        log("draining", signal=signal.Signals(signals.get()).name)
+        while not signals:
+            time.sleep(0.1)
+            calls.cut_off_overdue()
+        log("draining", signal=signals[0])
         checks.enter_graceful_shutdown()
         drained = server.stop(settings.drain_seconds)
     drained.wait()
     log("stopped")
+
+
+def _stop_signals() -> list[str]:
+    """A list that gets the name of SIGTERM or SIGINT when it comes. The same signal again ends the process."""
+    received: list[str] = []
+
+    def note(number: int, _frame: object) -> None:
+        received.append(signal.Signals(number).name)
+        signal.signal(number, signal.SIG_DFL)
+
+    signal.signal(signal.SIGTERM, note)
+    signal.signal(signal.SIGINT, note)
+    return received
 
 
 def _health_server(checks: health.HealthServicer) -> grpc.Server:

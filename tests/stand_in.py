@@ -46,6 +46,8 @@ def obey(request, budget):
     verb, _, rest = request.model.partition(" ")
     if verb == "raise":
         raise FAILURES[rest]
+    if verb == "refuse":
+        raise errors.InvalidInput("", rest)
     if verb == "hold":
         hold(Path(rest), budget)
     if verb == "sleep":

@@ -12,7 +12,7 @@ from contextlib import ExitStack, closing, contextmanager
 import numpy as np
 import pytest
 
-from indicant.errors import InputError
+from indicant.errors import InputError, UnavailableError
 from indicant.transport import Services
 from indicant_api.evidence.v1.tables_pb2 import WeighTablesRequest, WeighTablesResponse
 from tests.servers import ROOT, launched, wait_for
@@ -92,10 +92,14 @@ def test_killing_a_replica_in_mid_batch_loses_and_repeats_nothing(balanced):
     assert replies == list(Services().map(chunks, WeighTablesResponse))
 
 
-def test_a_replica_added_later_gets_calls_and_large_messages_and_errors_pass(balanced):
+def test_large_messages_and_errors_pass_as_replicas_come_and_go(balanced):
     with balanced("tests.stand_in", listed=HOSTS[:1]) as (client, (first, second), listed):
         assert ask(client, "x" * 10**7) == f"{first.process.pid} {'x' * 10**7}"
         with pytest.raises(InputError, match=r"tp\[20\]"):
             ask(client, "raise many")
         listed.append(HOSTS[1])
         wait_for(lambda: ask(client, "a") == f"{second.process.pid} a")
+        for replica in (first, second):
+            replica.process.kill()
+        with pytest.raises(UnavailableError, match="its balancer has no replica"):
+            ask(client, "a")

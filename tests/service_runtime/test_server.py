@@ -2,6 +2,7 @@
 
 import json
 import os
+import queue
 import signal
 import subprocess
 import sys
@@ -20,6 +21,7 @@ from service_runtime.service import MAX_MESSAGE_BYTES
 from tests.servers import ROOT, running, wait_for
 from tests.stand_in import SECRET, order
 
+RESTRICT = "/indicant_api.coherence.v1.CoherenceService/Restrict"
 SMALL = ["-m", "tests.stand_in", "--workers", 2, "--queue", 1, "--metrics-port", 0, "--health-port", 0]
 
 
@@ -36,7 +38,7 @@ def start():
 
         def started(server, request, **options):
             channel = channels.enter_context(grpc.insecure_channel(server.address, [("grpc.enable_http_proxy", 0)]))
-            method = channel.unary_unary("/indicant_api.coherence.v1.CoherenceService/Restrict")
+            method = channel.unary_unary(RESTRICT)
             return method.future(order(request).SerializeToString() if isinstance(request, str) else request, **options)
 
         yield started
@@ -111,7 +113,14 @@ def test_cancelling_stops_the_work_and_frees_its_place(server, start, tmp_path):
 def test_a_call_without_a_deadline_gets_the_servers(start, tmp_path):
     with running(*SMALL, env={"INDICANT_MAX_SECONDS": "1"}) as server:
         assert start(server, f"hold {tmp_path}/a").code() == grpc.StatusCode.DEADLINE_EXCEEDED
-    assert (tmp_path / "a.stopped").exists()
+        assert (tmp_path / "a.stopped").exists()
+
+        with grpc.insecure_channel(server.address) as channel:
+            never_sent = queue.SimpleQueue()
+            stalled = channel.stream_unary(RESTRICT).future(iter(never_sent.get, None))
+            assert stalled.exception(60).code() == grpc.StatusCode.CANCELLED
+            never_sent.put(None)
+        wait_for(lambda: metric(server, "indicant_calls_admitted") == 0)
 
 
 def test_draining_finishes_running_calls_and_takes_no_new_ones(start, tmp_path):

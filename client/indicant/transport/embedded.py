@@ -15,13 +15,13 @@ class Embedded:
 
     def __init__(self, name: str) -> None:
         self._name = name
+        self._service: Service = import_module(f"{name}_service.servicer").SERVICE
 
     def call(self, method: str, requests: Sequence[Message], reply: type[Message], budget: Budget) -> Message:
-        service: Service = import_module(f"{self._name}_service.servicer").SERVICE
-        streamed = service.descriptor.methods_by_name[method].client_streaming
+        streamed = self._service.descriptor.methods_by_name[method].client_streaming
         try:
             budget.check()
-            return service.handlers[method](iter(requests) if streamed else requests[0], budget)
+            return self._service.handlers[method](iter(requests) if streamed else requests[0], budget)
         except Exception as error:
             from indicant.transport.failures import from_status
             from service_runtime.status import to_status

@@ -12,6 +12,10 @@ class DeadlineError(LimitError):
     """The limit that was hit is the call's time."""
 
 
+class ServiceFault(UnavailableError):
+    """The service was reached, and failed."""
+
+
 def from_status(status: Status, source: str) -> IndicantError:
     """The exception for a failed call to `source`, such as "the evidence service"."""
     match status.code:
@@ -29,7 +33,7 @@ def from_status(status: Status, source: str) -> IndicantError:
         case code_pb2.UNIMPLEMENTED:
             return UnavailableError(f"{source} does not know this call: is it another service, or an older version?")
         case _:
-            return UnavailableError(f"{source} failed: {status.message}")
+            return ServiceFault(f"{source} failed: {status.message}")
 
 
 def _problems(status: Status) -> list[Problem]:
@@ -45,6 +49,8 @@ def to_service_error(error: IndicantError) -> Exception:
             return errors.InvalidInput(*first, *(errors.Violation(*problem) for problem in more))
         case IncoherentError():
             return errors.FailedPrecondition(str(error))
+        case ServiceFault():
+            return errors.SolverFailure(str(error))
         case DeadlineError():
             return errors.OutOfTime()
         case LimitError():

@@ -97,6 +97,8 @@ def _read_failure(error: Any) -> tuple["Status", bool]:
 def _plain_cause(details: str) -> str:
     causes = {
         "connection refused": "nothing is listening there",
+        "timed out": "it does not answer",
+        "status: 502": "its balancer has no replica that answers",
         "resolving": "the host name is unknown",
         "handshake failed": "the TLS handshake failed; check the certificates, and that the server uses TLS",
         "socket closed": "it closed the connection; does it want TLS, or a client certificate?",

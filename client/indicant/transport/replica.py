@@ -15,7 +15,7 @@ from service_runtime.budget import Budget
 CHANNEL_OPTIONS = {
     "grpc.lb_policy_name": "round_robin",  # over all the addresses that a name has
     "grpc.max_receive_message_length": -1,
-    "grpc.min_reconnect_backoff_ms": 3000,  # despite its name, the time that a connection may take to open
+    "grpc.min_reconnect_backoff_ms": 2000,  # despite its name, the time that a connection may take to open
     "grpc.initial_reconnect_backoff_ms": 100,
     "grpc.max_reconnect_backoff_ms": 1000,
     "grpc.keepalive_time_ms": 15_000,  # a server that vanishes during a call is noticed

@@ -48,6 +48,13 @@ def test_bad_input_names_each_place(client):
     assert caught.value.problems == (Problem("tp", "must not be negative"), Problem("fn", "is missing"))
 
 
+@pytest.mark.parametrize("text", ["", " spaces ", "a\nb\r\tc", "100% %41 %", "a\0b", "P(Ä) ≥ 😀"])
+def test_any_error_text_arrives_as_it_was(client, text):
+    with pytest.raises(InputError) as caught:
+        ask(client, f"refuse {text}")
+    assert caught.value.problems == (Problem("", text),)
+
+
 def test_a_flood_of_faults_is_cut_short_and_counted(client):
     for _ in range(20):  # between its soft and hard limits on metadata, gRPC refuses at random
         with pytest.raises(InputError) as caught:
@@ -159,6 +166,11 @@ def test_a_server_on_the_client_passes_its_budget_down(client, tmp_path):
 def test_a_server_on_the_client_relays_its_errors(raised, relayed):
     with pytest.raises(relayed, match=str(raised)), Services().serving(Budget()):
         raise raised
+
+
+def test_a_server_on_the_client_does_not_pass_a_bug_off_as_an_outage(client):
+    with pytest.raises(errors.SolverFailure, match="internal error"), client.serving(Budget()) as bound:
+        ask(bound, "raise bug")
 
 
 def test_a_closed_client_can_be_used_again(client):
