@@ -47,7 +47,8 @@ def read_delimited(
             if frame is None:
                 table, row = _parse_irregular(block, separator, names, name, row)
             else:
-                table, row = Table(frame, name, range(row, row + len(frame))), row + len(frame)
+                rows = range(row, row := row + len(frame))
+                table = Table(frame, name, rows, unquoted=None if '"' in block else separator)
             yield header, table if separator != ";" else replace(table, likely_decimal=None)
 
 

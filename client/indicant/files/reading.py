@@ -22,7 +22,7 @@ Source = Any
 """A path, or a polars or pandas frame."""
 
 PARQUET = (".parquet", ".pq")
-WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
+WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")  # the last three to be refused as workbooks, not as text
 PARQUET_ROWS = 1 << 18
 TOTALS = re.compile(r"((grand |sub-?)?totals?|totale|totaal|sum|summe|gesamt|overall|average)( ?[:(].*)?")
 

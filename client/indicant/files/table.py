@@ -3,7 +3,7 @@
 import dataclasses
 import difflib
 from collections.abc import Iterable, Mapping
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 import polars as pl
@@ -30,6 +30,8 @@ class Table:
     decimal: str | None = None
     """The decimal mark, if the user gave it."""
     likely_decimal: str | None = "."
+    unquoted: str | None = None
+    """A separator with which no cell needs quotes."""
 
     def find(self, name: str) -> str | None:
         """The column that `name` means, whatever its case and spaces."""
@@ -144,6 +146,18 @@ class Table:
         if cells.dtype.is_nested() or cells.dtype in (pl.Object, pl.Binary, pl.Duration):
             raise InputError(f"{self.name}, column {column}", f"holds {cells.dtype}, not text or numbers")
         return cells
+
+
+class Extended(NamedTuple):
+    """A table with results beside it. Where rows share results, `places` gives each row's."""
+
+    table: Table
+    results: pl.DataFrame
+    places: pl.Series | None
+
+    def spread(self) -> pl.DataFrame:
+        """A row of results for each row of the table."""
+        return self.results if self.places is None else self.results.select(pl.all().gather(self.places))
 
 
 def positions(cells: pl.Series, among: pl.Series) -> Iterable[tuple[object, Indices]]:

@@ -27,12 +27,14 @@ class Distinct(NamedTuple):
             cells = cells.cast(pl.String)  # 0.1, not 0.10000000149
         values = cells.gather_every(len(cells) // 256 + 1).drop_nulls().unique()
         if len(values) <= FEW:
-            index, found = np.zeros(len(cells), np.uint8), cells.null_count()
-            for place, value in enumerate(values, 1):
-                same = cells.eq_missing(value)
-                found += int(same.sum())
-                index += same.cast(pl.UInt8).to_numpy() * np.uint8(place)
-            if found == len(cells):
+            masks = [cells.is_null(), *(cells.eq_missing(value) for value in values)]
+            sizes = [int(mask.sum()) for mask in masks]
+            if sum(sizes) == len(cells):
+                common = sizes.index(max(sizes))
+                index = np.full(len(cells), common, np.uint8)
+                for place, mask in enumerate(masks):
+                    if sizes[place] and place != common:
+                        index ^= mask.to_numpy().view(np.uint8) * np.uint8(place ^ common)
                 return cls([None, *values], index)
         values = cells.drop_nulls().unique()
         places = pl.int_range(1, len(values) + 1, dtype=pl.UInt32, eager=True)

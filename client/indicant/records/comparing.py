@@ -60,6 +60,7 @@ class Comparison(Result):
             f"Specificity ({level})",
         ]
         yield _table("lrrrrr", header, list(map(_question_cells, self.questions)))
+        yield Paragraph("These are posterior means, with their SDs or credible intervals.")
         if self.pairs:
             yield from self._view_pairs()
         yield from map(Paragraph, self.remarks)

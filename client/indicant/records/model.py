@@ -149,9 +149,10 @@ class FittedModel(Result):
 
     def _questions_table(self) -> Table:
         ranked = sorted(self.questions, key=lambda question: -(question.diagnosability.mean or 0))
+        joint = ", else " if self.dependence == "learned" else ", "
         shown = {"none": 2, "full": 3, "learned": 4}[self.dependence]
         rows = [
-            [q.question, with_sd(q.diagnosability), ", ".join(q.context), f"{q.shrinkage:.2f}"][:shown] for q in ranked
+            [q.question, with_sd(q.diagnosability), joint.join(q.context), f"{q.shrinkage:.2f}"][:shown] for q in ranked
         ]
         return Table("lrlr"[:shown], ["Question", "Diagnosability alone", "Weighed given", "Factor"][:shown], rows)
 

@@ -1,6 +1,7 @@
 """One batch of patients, from its raw columns to its scores."""
 
 from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -9,7 +10,8 @@ import polars as pl
 
 from indicant.files.table import Floats, Indices, Problems, Table
 from indicant.records.answers import Coder
-from indicant.records.columns import Codes, code_column
+from indicant.records.columns import Codes, Distinct, code_column
+from indicant.records.patterns import Patterns, Places, group, group_cheaply
 from indicant.transport import Services
 from indicant_api.evidence.v1.patients_pb2 import Decision, ScoreRequest, ScoreResponse
 
@@ -25,10 +27,11 @@ CHUNK_BYTES = 2_900_000
 
 
 class Scores(NamedTuple):
-    frame: pl.DataFrame
+    results: pl.DataFrame
+    """The new columns, and `guarded`: whether an answer was not counted, since only the prior spoke for it."""
+    places: Places | None
+    """Each patient's row of the results; None if each has their own."""
     problems: Problems
-    guarded: int
-    """The patients for whom an answer was not counted, since only the prior spoke for it."""
 
 
 @dataclass
@@ -54,58 +57,81 @@ class Scorer:
 
     def score(self, table: Table, columns: Sequence[str | None]) -> Scores:
         """Score the table, whose `columns` answer the questions in turn."""
-        size, problems = len(table.frame), dict(table.problems)
-        misshapen = _union(problems)
+        answers, prevalences, problems = self._read(table, columns)
+        patterns = (group if self.profile else group_cheaply)(answers, prevalences)
+        results, places = self._score(patterns), patterns.places
+        if self.profile:
+            ruled_out = np.flatnonzero(results["impossible"].to_numpy()[places])
+            if len(at := np.setdiff1d(ruled_out, _union(problems))):
+                problems[RULED_OUT] = at
+        if not problems:
+            return Scores(results.with_columns(problem=pl.lit(None, pl.String)), places, problems)
+        rows, causes = _causes(problems)
+        distinct = Distinct.of(causes)
+        places = np.arange(len(results), dtype=np.uint32) if places is None else places
+        places[rows] = distinct.places.astype(np.uint32) + len(results)
+        unscored = pl.DataFrame({"problem": pl.Series(distinct.values, dtype=pl.String)})
+        return Scores(pl.concat([results, unscored], how="diagonal"), places, problems)
 
-        def note(column: str, found: Problems) -> None:
-            for cause, at in found.items():
+    def _read(
+        self, table: Table, columns: Sequence[str | None]
+    ) -> tuple[list[Codes], Floats | None, dict[str, Indices]]:
+        """The coded answers, each patient's own prevalence, and the problems."""
+
+        def code(coder: Coder, column: str | None) -> tuple[Codes, Problems]:
+            return code_column(table, column, coder) if column else (np.zeros(len(table.frame), np.uint8), {})
+
+        with ThreadPoolExecutor(pl.thread_pool_size()) as threads:
+            coded = list(threads.map(code, self.coders, columns))
+        found = [(coder.name, problems) for coder, (_, problems) in zip(self.coders, coded, strict=True)]
+        prevalences = None
+        if self.prevalence_column:
+            prevalences, wrong = _prevalences(table, table.column(self.prevalence_column))
+            found.append((self.prevalence_column, wrong))
+        problems, misshapen = dict(table.problems), _union(table.problems)
+        for column, causes in found:
+            for cause, at in causes.items():
                 if len(at := np.setdiff1d(at, misshapen, assume_unique=True)):
                     problems[f"{column} {cause}"] = at
+        return [codes for codes, _ in coded], prevalences, problems
 
-        answers = []
-        for coder, column in zip(self.coders, columns, strict=True):
-            codes, found = code_column(table, column, coder) if column else (np.zeros(size, np.uint8), {})
-            answers.append(codes)
-            note(coder.name, found)
-        doubles: dict[str, Floats] = {}
-        if self.prevalence_column:
-            doubles["prevalence"], found = _prevalences(table, table.column(self.prevalence_column))
-            note(self.prevalence_column, found)
+    def _score(self, patterns: Patterns) -> pl.DataFrame:
+        """A row of results for each pattern."""
+        doubles = {} if patterns.prevalences is None else {"prevalence": patterns.prevalences}
+        bounds = {}
         if self.profile:
-            sound = np.setdiff1d(np.arange(size), _union(problems))
-            bounds = self._bound(answers, doubles.get("prevalence"), sound, size)
-            if len(ruled_out := np.flatnonzero(np.isnan(bounds[0]))):
-                problems[RULED_OUT], bounds[:, ruled_out] = ruled_out, [[0], [1]]
-            doubles |= dict(zip(BOUNDS, bounds, strict=True))
-        replies = self.services.map(self._requests(answers, doubles, size), ScoreResponse)
-        return self._collect(replies, doubles, problems)
+            lower, upper = self._bound(self.profile, patterns)
+            bounds = {"bound_lower": np.nan_to_num(lower, nan=0), "bound_upper": np.nan_to_num(upper, nan=1)}
+        replies = self.services.map(self._requests(patterns.answers, doubles | bounds), ScoreResponse)
+        frame = pl.concat(map(self._results, replies))
+        return frame.hstack(pl.DataFrame(bounds | {"impossible": np.isnan(lower)})) if self.profile else frame
 
-    def _bound(self, answers: Sequence[Codes], prevalences: Floats | None, sound: Indices, size: int) -> Floats:
-        """Two rows of bounds, NaN for impossible findings. Each distinct patient is bounded once in a run."""
+    def _bound(self, profile: "FittedProfile", patterns: Patterns) -> Floats:
+        """A row of lower bounds and one of upper, NaN for impossible findings. A pattern is bounded once in a run."""
         from indicant.diagnosis import bound_patients
 
-        assert self.profile
-        limits = self.shared.policy.prevalence
-        patients = pl.DataFrame({str(i): codes[sound] for i, codes in enumerate(answers)})
-        patients = patients.with_columns(prevalence=None if prevalences is None else pl.Series(prevalences[sound]))
-        groups = patients.with_row_index().group_by(pl.exclude("index")).agg("index")
-        keys = [(bytes(codes), own or (limits.lower, limits.upper)) for *codes, own in groups.drop("index").iter_rows()]
+        rows, limits = np.column_stack(patterns.answers), self.shared.policy.prevalence
+        own = (
+            [(limits.lower, limits.upper)] * len(rows)
+            if patterns.prevalences is None
+            else patterns.prevalences.tolist()
+        )
+        keys = list(zip(map(bytes, rows), own, strict=True))
         new: dict[float | tuple[float, float], list[bytes]] = {}
         for codes, prevalence in keys:
             if (codes, prevalence) not in self._bounds:
                 new.setdefault(prevalence, []).append(codes)
-        for prevalence, rows in new.items():
-            for codes, found in zip(rows, bound_patients(self.services, self.profile, rows, prevalence), strict=True):
+        for prevalence, patients in new.items():
+            for codes, found in zip(
+                patients, bound_patients(self.services, profile, patients, prevalence), strict=True
+            ):
                 self._bounds[codes, prevalence] = (found.lower, found.upper) if found else (np.nan, np.nan)
-        bounds = np.repeat([[0.0], [1.0]], size, axis=1)
-        for patient, at in zip(keys, groups["index"], strict=True):
-            bounds[:, sound[at.to_numpy()]] = np.array(self._bounds[patient])[:, None]
-        return bounds
+        return np.array([self._bounds[key] for key in keys]).reshape(-1, 2).T
 
-    def _requests(self, answers: Sequence[Codes], doubles: dict[str, Floats], size: int) -> Iterator[ScoreRequest]:
+    def _requests(self, answers: Sequence[Codes], doubles: dict[str, Floats]) -> Iterator[ScoreRequest]:
         """At least one, so that the service checks the options even when there are no patients."""
         step = min(CHUNK_PATIENTS, CHUNK_BYTES // max(self.weighed + 25, 42 + 8 * len(self.diseases)))
-        for start in range(0, max(size, 1), step):
+        for start in range(0, max(len(answers[0]), 1), step):
             rows, request = slice(start, start + step), ScoreRequest()
             request.CopyFrom(self.shared)
             request.answers.extend(codes[rows].tobytes() for codes in answers[: self.weighed])
@@ -115,22 +141,12 @@ class Scorer:
                 request.other_findings = np.any([codes[rows] for codes in others], axis=0).tobytes()
             yield request
 
-    def _collect(self, replies: Iterator[ScoreResponse], doubles: dict[str, Floats], problems: Problems) -> Scores:
-        each = self.columns[len(self.columns) - len(self.diseases) :]
-        parts, guarded = [], []
-        for reply in replies:
-            raw = {name: getattr(reply, name) for name in ESTIMATES}
-            raw |= dict(zip(each, reply.disease_probabilities, strict=True))
-            numbers = {name: np.frombuffer(data, "<f8") for name, data in raw.items()}
-            parts.append(pl.DataFrame(numbers | {"decision": _decisions(reply.decision)}))
-            guarded.append(reply.guarded)
-        frame = pl.concat(parts).hstack([pl.Series(name, doubles[name]) for name in BOUNDS if name in doubles])
-        problem = _problem_column(problems, len(frame))
-        held = np.frombuffer(b"".join(guarded), np.uint8)
-        if problems:
-            frame = frame.select(pl.when(problem.is_null()).then(pl.all()))
-            held = np.delete(held, _union(problems))
-        return Scores(frame.hstack([problem])[self.columns], problems, int(np.count_nonzero(held)))
+    def _results(self, reply: ScoreResponse) -> pl.DataFrame:
+        raw = {name: getattr(reply, name) for name in ESTIMATES}
+        raw |= dict(zip(map("probability_{}".format, self.diseases), reply.disease_probabilities, strict=True))
+        numbers = {name: np.frombuffer(data, "<f8") for name, data in raw.items()}
+        guarded = np.frombuffer(reply.guarded, np.uint8)
+        return pl.DataFrame(numbers | {"decision": _decisions(reply.decision), "guarded": guarded})
 
 
 def _union(problems: Problems) -> Indices:
@@ -149,11 +165,8 @@ def _decisions(codes: bytes) -> pl.Series:
     return pl.Series([None, *DECISIONS], dtype=pl.Enum(DECISIONS)).gather(np.frombuffer(codes, np.uint8))
 
 
-def _problem_column(problems: Problems, size: int) -> pl.Series:
-    """Each row's causes, joined."""
-    column = pl.Series("problem", dtype=pl.String).clear(size)
-    if not problems:
-        return column
+def _causes(problems: Problems) -> tuple[Indices, pl.Series]:
+    """The rows with problems, and each one's causes, joined."""
     found = pl.concat(pl.DataFrame({"row": at}).with_columns(cause=pl.lit(cause)) for cause, at in problems.items())
-    joined = found.group_by("row").agg(pl.col("cause").str.join("; ")).sort("row")
-    return column.scatter(joined["row"], joined["cause"])
+    joined = found.group_by("row").agg(pl.col("cause").str.join("; "))
+    return joined["row"].to_numpy(), joined["cause"]

@@ -10,7 +10,7 @@ import polars as pl
 from indicant.errors import InputError, placed
 from indicant.files.cells import listing, match
 from indicant.files.reading import Source, beside, is_path, name_list, read_batches
-from indicant.files.table import Table
+from indicant.files.table import Extended, Table
 from indicant.files.text import FilePath, check_output
 from indicant.files.writing import write_table
 from indicant.records.answers import Coder
@@ -78,7 +78,8 @@ def score(
     batches, optional = _read_patients(scorer, sources, _unasked(scorer, unasked), as_of, reading)
     tally, absent = Tally(), set[str]()
 
-    def scored() -> Iterator[tuple[Table, pl.DataFrame]]:
+    def scored() -> Iterator[Extended]:
+        done = 0
         for table in batches:
             table.check_free([prefix + name for name in scorer.columns], "rename it, or give them a --prefix")
             columns = [_column(table, coder.name, optional) for coder in scorer.coders]
@@ -89,16 +90,17 @@ def score(
                 table = table.without_empty_rows()  # with nothing but answers, an empty row is a patient
             with placed(lambda place: _option(place, model)):
                 scores = scorer.score(table, columns)
-            tally.add(table, scores)
+            if output is not None:
+                tally.add(table, scores)
+            results = scores.results[scorer.columns].rename(lambda name: prefix + name)
+            yield Extended(table, results, None if scores.places is None else pl.Series(scores.places))
             if progress:
-                progress(tally.patients)
-            yield table, scores.frame.rename(lambda name: prefix + name) if prefix else scores.frame
+                progress(done := done + len(table.frame))
 
-    frames = (beside(sources[0] if output is None else None, table, results) for table, results in scored())
     if output is None:
-        first, *more = frames
+        first, *more = (beside(sources[0], batch.table, batch.spread()) for batch in scored())
         return pl.concat([first, *more]) if more else first
-    write_table(output, frames, inputs=inputs)
+    write_table(output, scored(), inputs=inputs)
     remarks = [f"Taken as unanswered, having no column: {listing(sorted(absent))}."] if absent else []
     return tally.summary(str(output), policy.HasField("thresholds"), remarks)
 

@@ -3,6 +3,9 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 
+import numpy as np
+import polars as pl
+
 from indicant import display
 from indicant.display import Block, Paragraph
 from indicant.files.table import Table
@@ -53,9 +56,13 @@ class Tally:
 
     def add(self, table: Table, scores: Scores) -> None:
         self.patients += len(table.frame)
-        self._unscored += scores.frame["problem"].count()
-        self._guarded += scores.guarded
-        self._decisions.update({name: int((scores.frame["decision"] == name).sum()) for name in DECISIONS})
+        results = scores.results
+        rows = 1 if scores.places is None else pl.Series(np.bincount(scores.places, minlength=len(results)))
+        kinds = results.with_columns(rows=rows).group_by("decision", "guarded", pl.col("problem").is_not_null())
+        for decision, guarded, unscored, count in kinds.agg(pl.sum("rows")).rows():
+            self._unscored += count * unscored
+            self._guarded += count * bool(guarded)
+            self._decisions[decision] += count * bool(decision)
         for cause, at in scores.problems.items():
             self._problems[cause] += len(at)
             self._first_rows.setdefault(cause, int(table.rows[at.min()]))

@@ -168,6 +168,16 @@ def test_workbooks(tmp_path):
         read_table(workbook(path, Data=[[], [], *ROWS, ["010", "old"]]), ["Age"]).numbers("Age")
 
 
+def test_an_error_in_a_workbook_is_not_an_empty_cell(tmp_path):
+    with xlsxwriter.Workbook(path := tmp_path / "t.xlsx") as book:
+        book.add_worksheet("Notes").write_formula("AB5", "=NA()", None, "#N/A")
+        sheet = book.add_worksheet("Data")
+        for i, row in enumerate(ROWS, 1):
+            sheet.write_row(i, 26, row)
+        sheet.write_formula("AB4", "=1/0", None, "#DIV/0!")
+    assert read_table(path, ["Age"]).frame["Age"].to_list() == ["52.5", "#DIV/0!", "61.25"]
+
+
 def test_parquet_and_frames(tmp_path):
     frame = pl.DataFrame(ROWS[1:], ROWS[0], orient="row")
     frame.write_parquet(path := tmp_path / "t [1].parquet")
