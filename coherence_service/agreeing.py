@@ -8,10 +8,11 @@ from functools import partial
 
 from coherence_service.comparisons.boxes import Box, axis_of
 from coherence_service.comparisons.independence import all_links, needed_links
-from coherence_service.comparisons.links import Link, comparison_links
+from coherence_service.comparisons.links import Link
 from coherence_service.comparisons.members import THINNESS, restriction
 from coherence_service.comparisons.programs import Programs, member_at
-from coherence_service.comparisons.relaxation import paper_rows, violation
+from coherence_service.comparisons.ratios import comparison_links
+from coherence_service.comparisons.relaxation import paper_rows
 from coherence_service.comparisons.search import Search
 from coherence_service.engine import Engine, Side
 from coherence_service.formulas import TRUE
@@ -110,7 +111,8 @@ class AgreeingClass:
         if not bound or (point := programs.read(bound)) is None:
             return None
         gap = _room(bound.value, programs.side) if programs.violated(point) else 0.0
-        return Extreme(bound.value, gap, self._sources(None, programs), lambda _: None, violation(programs, point))
+        violation = max((link.violation(point) for link in programs.links), default=0.0)
+        return Extreme(bound.value, gap, self._sources(None, programs), lambda _: None, violation)
 
     def _programs(
         self, term: Conditional, side: Side, budget: Budget, assessments: Sequence[Assessment] | None
@@ -120,7 +122,7 @@ class AgreeingClass:
         return Programs(self.engine, assessments, self._links_for(term, assessments, box), (term, side), budget), box
 
     def _links_for(self, term: Conditional, assessments: Sequence[Assessment], stated: Box) -> list[Link]:
-        links = []
+        links: list[Link] = []
         for each in self._structure:
             if isinstance(each, Comparison):
                 links += comparison_links(each, stated)

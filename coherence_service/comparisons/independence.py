@@ -6,11 +6,12 @@ putting the product law in place of the one found changes no probability that an
 """
 
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import chain, product
+from itertools import product
 
 from coherence_service.comparisons.boxes import axis_of
 from coherence_service.comparisons.links import Link
-from coherence_service.comparisons.products import Step, affirmed, product_links
+from coherence_service.comparisons.products import Product, affirmed, factor_of
+from coherence_service.comparisons.tallies import Tally
 from coherence_service.formulas import (
     FALSE,
     TRUTH,
@@ -36,36 +37,31 @@ from coherence_service.statements import (
 from service_runtime.errors import LimitExceeded
 
 MAX_ENTANGLED_EVENTS = 10
-MAX_PRODUCTS = 5_000
+SHORT_CONJUNCTION = 4
+"""Up to here a chain of products, which is the tighter, stands for a conjunction."""
+
+Step = tuple[Formula, tuple[Formula, ...]]
+"""An event, and a pattern of some others."""
 
 
 def all_links(independence: Independence) -> list[Link]:
-    return _links(independence, _all_patterns(independence, independence.events))
+    return _products(independence, _all_patterns(independence, independence.events))
 
 
 def needed_links(independence: Independence, others: Iterable[Statement], query: Conditional) -> list[Link]:
     """Links that give the query the same bounds as `all_links` do."""
     tallies, entangled = _uses(independence, others, query)
-    tangle = [event for event in independence.events if event.scope & entangled]
-    counts = (_running_counts(tally, entangled) for tally in tallies)
-    return _links(independence, chain(_all_patterns(independence, tangle), *counts))
-
-
-def _links(independence: Independence, steps: Iterable[Step]) -> list[Link]:
-    links: dict[object, list[Link]] = {}
-    margins = {
-        event: axis_of(Conditional(event, independence.condition)) for event in map(affirmed, independence.events)
-    }
-    for step in steps:
-        key = step.event, frozenset(step.before), step.count
-        if key not in links:
-            links[key] = product_links(independence.source, margins, step)
-        if len(links) > MAX_PRODUCTS:
-            raise LimitExceeded(
-                f"the independence on line {independence.source.line} needs more than {MAX_PRODUCTS:,} products"
-                " for the ways in which the model combines its events"
-            )
-    return list(chain.from_iterable(links.values()))
+    patterns = list(_all_patterns(independence, [event for event in independence.events if event.scope & entangled]))
+    links: list[Link] = []
+    for tally in tallies:
+        if tally.is_conjunction and len(tally.parts) <= SHORT_CONJUNCTION:
+            parts = sorted(tally.parts, key=lambda part: not part.scope & entangled)
+            patterns += ((affirmed(part), tuple(parts[:index])) for index, part in enumerate(parts) if index)
+        else:
+            factors = tuple(factor_of(part, independence.condition) for part in tally.parts)
+            left = Conditional(tally, factors[0].margin.condition)
+            links.append(Tally(independence.source, left, factors, tally.least, tally.most))
+    return [*_products(independence, patterns), *links]
 
 
 def _all_patterns(independence: Independence, events: Sequence[Formula]) -> Iterator[Step]:
@@ -77,17 +73,17 @@ def _all_patterns(independence: Independence, events: Sequence[Formula]) -> Iter
     for index, event in enumerate(events[1:], 1):
         # The last pattern follows from the others, but in a box it still tightens them.
         for pattern in product(*((earlier, negation(earlier)) for earlier in events[:index])):
-            yield Step(affirmed(event), pattern, index)
+            yield affirmed(event), pattern
 
 
-def _running_counts(tally: Count, entangled: Scope) -> Iterator[Step]:
-    """Each part's event, after each count of the parts before it that leaves the tally open."""
-    parts = tuple(sorted(tally.parts, key=lambda part: not part.scope & entangled))
-    for index, part in enumerate(parts[1:], 1):
-        before, to_come = parts[:index], len(parts) - index
-        for count in range(max(0, tally.least - to_come), min(index, tally.most) + 1):
-            if count < tally.least or count + to_come > tally.most:
-                yield Step(affirmed(part), before if count else tuple(map(negation, before)), count or index)
+def _products(independence: Independence, steps: Iterable[Step]) -> list[Link]:
+    links: list[Link] = []
+    for event, pattern in {(event, frozenset(pattern)): (event, pattern) for event, pattern in steps}.values():
+        margin = axis_of(Conditional(event, independence.condition))
+        left = Conditional(event, all_of(*conjuncts(margin.condition), *conjuncts(all_of(*pattern))))
+        factors = tuple(factor_of(part, independence.condition) for part in pattern)
+        links += (Product(independence.source, left, sign, margin, factors=factors) for sign in (1, -1))
+    return links
 
 
 def _uses(independence: Independence, others: Iterable[Statement], query: Conditional) -> tuple[list[Count], Scope]:

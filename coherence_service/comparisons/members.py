@@ -1,6 +1,6 @@
 """From a relaxation's solution to a member of the agreeing class near it.
 
-Fixing each right side makes the links linear, so any solution of that program agrees. Good values come from the
+Fixing each pivot makes the links linear, so any solution of that program agrees. Good values come from the
 relaxation, or from Newton's method when the links leave little slack. Where they are irrational, ranges so thin that
 every link holds within the tolerance take their place.
 """
@@ -10,7 +10,6 @@ from fractions import Fraction
 
 from coherence_service.comparisons.boxes import Box, Point, Range
 from coherence_service.comparisons.programs import Programs, Rows
-from coherence_service.statements import Assessment
 
 THINNESS = 3e-11
 """Half the width of a thin range, relative to the smaller of t and 1 - t."""
@@ -19,18 +18,13 @@ NEWTON_STEPS = 9
 
 
 def restriction(programs: Programs, box: Box, point: Point, thinness: float = 0) -> Rows:
-    """Linear statements that imply the links. An inequality needs only one side of its fixed value."""
-    ranges = {link.right: box[link.right] for link in programs.links}
-    for axis, limits in ranges.items():
-        t = point[axis]
-        ranges[axis] = limits.around(_intended(t, limits), Fraction(thinness * min(t, 1 - t)))
-    ceilings = {link.right: link.source for link in programs.links if link.sign > 0}
-    floors = {link.right: link.source for link in programs.links if link.sign < 0}
-    return [
-        *(Assessment(source, axis, None, ranges[axis].upper) for axis, source in ceilings.items()),
-        *(Assessment(source, axis, ranges[axis].lower, None) for axis, source in floors.items()),
-        *(link.limit(ranges[link.right][link.sign < 0]) for link in programs.links),
-    ]
+    """Linear statements that imply the links, with each pivot at the point's value."""
+    ranges = {pivot: box[pivot] for link in programs.links for pivot in link.pivots}
+    for pivot, limits in ranges.items():
+        t = point[pivot]
+        ranges[pivot] = limits.around(_intended(t, limits), Fraction(thinness * min(t, 1 - t)))
+    fixed = Box(ranges)
+    return list(dict.fromkeys(row for link in programs.links for row in link.restriction(fixed)))
 
 
 def _intended(value: float, limits: Range) -> Fraction:
@@ -54,7 +48,7 @@ def newton(programs: Programs, box: Box, point: Point) -> Point:
         shortfall = violated[0].shortfall(point)
         if radius < 1 or shortfall > last / 2:
             radius = min(stride * shortfall, radius / 3, 0.1)
-        planes = [link.tangent_plane(point) for link in programs.links]
+        planes = [plane for link in programs.links for plane in link.tangent_planes(point)]
         bound = programs.solve([*programs.walls(box.near(point, radius)), *planes])
         if bound and (following := programs.read(bound)) is not None:
             point, last = following, shortfall

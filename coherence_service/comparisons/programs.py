@@ -4,15 +4,14 @@ from collections.abc import Iterable, Sequence
 from fractions import Fraction
 
 from coherence_service.comparisons.boxes import Box, Point, Range
-from coherence_service.comparisons.links import Link
+from coherence_service.comparisons.links import Link, Row
+from coherence_service.comparisons.ratios import Ratio
 from coherence_service.engine import Engine, Side
 from coherence_service.layers import Agreement, Bound, Refutation
-from coherence_service.statements import Assessment, Conditional, Inequality
+from coherence_service.statements import Assessment, Conditional
 from service_runtime.budget import Budget
 
-Rows = list[Assessment | Inequality]
-
-NOISE = 1e-12
+Rows = list[Row]
 
 
 class Programs:
@@ -26,11 +25,12 @@ class Programs:
     ) -> None:
         self.engine, self.assessments, self.budget = engine, assessments, budget
         self.term, self.side = query
-        self.links = [link for link in links if not link.is_linear]
-        self._linear = [*assessments, *(link.proportion() for link in links if link.is_linear)]
+        proportions = {link: link.proportion() for link in links if isinstance(link, Ratio) and link.is_linear}
+        self.links = [link for link in links if link not in proportions] if proportions else links
+        self._linear: Rows = [*assessments, *proportions.values()]
         self._axes = {axis: link.source for link in self.links for axis in link.axes}
-        self._readings = {term for link in self.links for term in (link.left, *link.shares, *link.axes)}
-        self._envelopes: dict[int, tuple[list[Range], list[Inequality]]] = {}
+        self._readings = {term for link in self.links for term in link.readings}
+        self._envelopes: dict[int, tuple[list[Range], Rows]] = {}
 
     def score(self, value: float) -> float:
         """The search minimises this. It is its own inverse."""
@@ -73,8 +73,7 @@ class Programs:
     def violated(self, point: Point) -> list[Link]:
         """The worst first."""
         shortfalls = [(link.shortfall(point), link) for link in self.links]
-        failing = [(amount, link) for amount, link in shortfalls if amount > NOISE * point[link.right]]
-        return [link for _, link in sorted(failing, key=lambda pair: -pair[0])]
+        return [link for amount, link in sorted(shortfalls, key=lambda pair: -pair[0]) if amount]
 
 
 def member_at(bound: Bound | None, budget: Budget) -> Agreement | None:

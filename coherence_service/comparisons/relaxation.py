@@ -1,4 +1,4 @@
-"""The one-shot linear relaxation of Capotorti (2005), (18) to (20), and its measure of violation, (15).
+"""The one-shot linear relaxation of Capotorti (2005), (18) to (20).
 
 The paper adds an unknown `y = t x` for each atom, held between `l x` and `u x`, where `[l, u]` is the extension of the
 linear statements to the right side t. Only the sums of y over the two conditions matter. Eliminating them leaves two
@@ -7,11 +7,11 @@ rows a link, with the same solutions in x and no new unknowns. For odds, lines t
 
 from collections.abc import Iterator
 from fractions import Fraction
-from math import prod
 
-from coherence_service.comparisons.boxes import Box, Point
-from coherence_service.comparisons.links import Link
+from coherence_service.comparisons.boxes import Box
+from coherence_service.comparisons.links import Link, Row
 from coherence_service.comparisons.programs import Programs, Rows, implied_range
+from coherence_service.comparisons.ratios import Ratio
 from coherence_service.comparisons.tightening import SIDES
 from coherence_service.formulas import all_of, negation
 from coherence_service.statements import Inequality
@@ -20,7 +20,7 @@ from coherence_service.statements import Inequality
 def paper_rows(programs: Programs) -> Rows | None:
     """None if the linear statements turn out to be incoherent."""
     box = Box({})
-    for axis in dict.fromkeys(link.right for link in programs.links):
+    for axis in dict.fromkeys(pivot for link in programs.links for pivot in link.pivots):
         for side in SIDES:
             if not (bound := programs.bound(axis, side, [])):
                 return None
@@ -28,7 +28,10 @@ def paper_rows(programs: Programs) -> Rows | None:
     return [*programs.walls(box), *(row for link in programs.links for row in _rows(link, box))]
 
 
-def _rows(link: Link, box: Box) -> Iterator[Inequality]:
+def _rows(link: Link, box: Box) -> Iterator[Row]:
+    if not isinstance(link, Ratio):
+        yield from link.envelope(box)
+        return
     near, far = box[link.right][:: link.sign]
     yield link.limit(near)
     left_event, left, right_event, right = (term.event for term in link.terms)
@@ -42,11 +45,3 @@ def _rows(link: Link, box: Box) -> Iterator[Inequality]:
             (line.slope * far, all_of(right, negation(left))),
         )
         yield Inequality(link.source, link.shares[0].condition, tuple((link.sign * c, event) for c, event in terms))
-
-
-def violation(programs: Programs, point: Point) -> float:
-    """The most by which a link's cross-multiplied form is negative, with a mass of 1 on its two conditions together."""
-    return max(
-        (link.shortfall(point) * prod(point[share] for share in link.shares) for link in programs.links),
-        default=0.0,
-    )

@@ -10,7 +10,7 @@ from itertools import count
 from coherence_service.comparisons.boxes import Box, Point
 from coherence_service.comparisons.links import Link
 from coherence_service.comparisons.members import THINNESS, newton, restriction
-from coherence_service.comparisons.programs import NOISE, Programs, Rows, member_at
+from coherence_service.comparisons.programs import Programs, Rows, member_at
 from coherence_service.comparisons.tightening import tightened
 from coherence_service.layers import Agreement, Bound
 from coherence_service.statements import Assessment, Source
@@ -60,7 +60,7 @@ class Search:
             self.outer = min(nodes[0].score, self.inner)
             extra_steps -= self._closes(self.outer, gap)
             finer = RELATIVE_GAP * min(abs(self.inner), 1 - abs(self.inner))
-            aim = min(gap, finer) if finer > NOISE and extra_steps > 0 else gap
+            aim = min(gap, finer) if finer > 1e-12 and extra_steps > 0 else gap
             if self._closes(self.outer, aim):
                 return
             node = heapq.heappop(nodes)
@@ -83,7 +83,8 @@ class Search:
 
     def _look_for_member(self, node: Node, gap: float) -> None:
         """Newton's method is dear, so it waits for more and more boxes while it brings nothing."""
-        self._attempt(node, node.point, 0)
+        hints = {pivot: t for link in self.programs.links for pivot, t in link.hint(node.point, node.box).items()}
+        self._attempt(node, Point(node.point | hints), 0)
         self._newton_pause -= 1
         if self._closes(node.score, gap) or (self._newton_pause > 0 and self.programs.violated(node.point)):
             return
@@ -124,7 +125,9 @@ class Search:
             return links
         if (point := programs.read(node.bound, exactly=True)) is None:
             return []
-        return programs.violated(point) or sorted(programs.links, key=lambda link: -node.box[link.right].width)
+        return programs.violated(point) or sorted(
+            programs.links, key=lambda link: -max(node.box[t].width for t in link.pivots)
+        )
 
     def _cutoff(self, source: Source) -> Rows:
         """Only members at least as good as the best so far matter."""
