@@ -125,7 +125,7 @@ def _reason(case: Case, reason: Reason) -> api.Reason:
     return api.Reason(statements=_statements(reason.statements), witness=witness)
 
 
-def _atom(atom: Atom, variables: Iterable[Variable]) -> api.Atom:
+def _atom(atom: Atom, variables: Sequence[Variable]) -> api.Atom:
     facts = ((variable, atom.values.get(variable, 0)) for variable in variables)
     return api.Atom(
         holds=[
@@ -135,7 +135,10 @@ def _atom(atom: Atom, variables: Iterable[Variable]) -> api.Atom:
         ],
         mass=number_text(atom.mass),
         share=float(atom.mass),
-        tallies=[api.Tally(events=[event.name for event in events], count=n) for events, n in atom.counts.items()],
+        tallies=[
+            api.Tally(events=[each.name for each in variables if each in events], count=count)
+            for events, count in atom.counts.items()
+        ],
     )
 
 

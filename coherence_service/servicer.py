@@ -21,7 +21,6 @@ from service_runtime.service import Service
 
 DEFAULT_SECONDS = 30.0
 MIN_GAP = 1e-8
-SHARE_BEFORE_REASONS = 0.7
 SHARE_OF_DEADLINE = 0.85
 """The search ends this far towards the call's deadline, so that what it found still reaches the caller."""
 
@@ -42,8 +41,7 @@ def bounds(request: api.BoundsRequest, call: Budget) -> api.BoundsResponse:
         queries = asked if request.ask_only else [*case.model.queries, *asked]
         terms = [query.term for query in queries if query.term.condition not in impossible]
         examine = not request.ask_only and len(case.statements) <= MAX_EXAMINED_STATEMENTS
-        searching = budget.within(budget.remaining() * SHARE_BEFORE_REASONS) if request.explain else budget
-        judgement, ranges = judge_and_extend(case, terms, search, searching, examine=examine)
+        judgement, ranges = judge_and_extend(case, terms, search, budget, examine=examine)
         response = api.BoundsResponse(judgement=judgement_message(case, judgement, budget, request.explain))
         if not judgement.conflicts:
             reasons = explain(case, ranges.values(), search, budget) if request.explain else {}

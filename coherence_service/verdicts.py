@@ -57,7 +57,7 @@ def judge_and_extend(
     if isinstance(outcome, Refutation):
         return _incoherent(case, suspects(case.statements, outcome.sources), budget), {}
     try:
-        ranges = extend(case.agreeing, terms, search, part(0.8 if outcome and examine else 1))
+        ranges = extend(case.agreeing, terms, search, part(0.8))
         if outcome is None:
             return Judgement("undecided"), ranges
         return (_examined(case, outcome, search.gap, budget) if examine else Judgement("consistent")), ranges

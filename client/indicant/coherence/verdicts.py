@@ -25,7 +25,7 @@ WAYS = {
     "counts": "counting how many of the exchangeable events are true",
     "column_generation": "generating cases as they were needed (column generation)",
 }
-WIDEST_QUERY = 120
+WIDEST_QUERY = 100
 VISIBLE_GAP = 5e-4
 
 
@@ -109,6 +109,14 @@ class Bound(Record):
     lower_reason: Reason | None
     upper_reason: Reason | None
 
+    @property
+    def name(self) -> str:
+        whole = f"{self.label}: {self.query}" if self.label else self.query
+        return textwrap.shorten(whole, WIDEST_QUERY, placeholder=" ...)")
+
+    def cells(self) -> tuple[str, ...]:
+        return self.name, percent(self.lower, -1), percent(self.upper, 1), self.remark()
+
     def remark(self) -> str:
         if self.violation:
             return f"may be too wide: the relaxation breaks a comparison by {self.violation:.2g}"
@@ -118,7 +126,7 @@ class Bound(Record):
 
     def reasons(self) -> Iterator[Block]:
         if self.lower_reason and self.upper_reason:
-            yield Heading(self.query)
+            yield Heading(self.name)
             yield from self.lower_reason.view(f"It is at least {percent(self.lower, -1)}")
             yield from self.upper_reason.view(f"It is at most {percent(self.upper, 1)}")
 
@@ -137,23 +145,13 @@ class Bounds(Judgement):
 
     def _answers(self) -> Iterator[Block]:
         if not self.bounds:
-            yield Paragraph('Nothing was asked. Add a line such as "ask P(H | E)" to the model.')
+            yield Paragraph('Nothing was asked. Give a query with --ask "P(H | E)", or add an ask line to the model.')
             return
         if self.verdict == "undecided":
             yield Paragraph("If the statements can all be true, these bounds hold:")
-        yield Table("lrrl", ("Probability", "At least", "At most", ""), [_row(bound) for bound in self.bounds])
+        yield Table("lrrl", ("Probability", "At least", "At most", ""), [bound.cells() for bound in self.bounds])
         for bound in self.bounds:
             yield from bound.reasons()
-
-
-def _row(bound: Bound) -> tuple[str, ...]:
-    name = f"{bound.label}: {bound.query}" if bound.label else bound.query
-    return (
-        textwrap.shorten(name, WIDEST_QUERY, placeholder=" ...)"),
-        percent(bound.lower, -1),
-        percent(bound.upper, 1),
-        bound.remark(),
-    )
 
 
 class Pinned(Record):
