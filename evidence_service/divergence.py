@@ -8,6 +8,7 @@ The moments follow from E[p_i f(p)] = E[p_i] E[f(p) | one more patient gave answ
 since E[alpha^2] - E[alpha]^2 would lose all its digits in a large study.
 """
 
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -73,9 +74,14 @@ def _own_noise(counts: Floats, total: Floats) -> Floats:
     lift, pairs = 1 - step * counts, counts * (counts + 1)
     same_answer = pairs * ((1 / counts + 1 / (counts + 1) - step) ** 2 + trigamma(counts + 2))
     square = (_over_answers(lift) ** 2 + _over_answers(same_answer - lift**2)) / (total * (total + 1))
-    return square - trigamma(total + 2) - ((counts.shape[-1] - 1) / total) ** 2
+    return np.subtract(square, trigamma(total + 2) + ((counts.shape[-1] - 1) / total) ** 2)
 
 
 def _over_answers(values: Floats) -> Floats:
     """The sum along the last axis, which is kept. A product is much quicker than `sum` on so short an axis."""
-    return values @ np.ones((values.shape[-1], 1))
+    return values @ _ones(values.shape[-1])
+
+
+@cache
+def _ones(rows: int) -> Floats:
+    return np.ones((rows, 1))

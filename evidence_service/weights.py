@@ -16,7 +16,6 @@ from service_runtime.errors import SolverFailure
 TERMS_AT_ONCE = 4096
 MAX_ROUNDS = 120
 FEW_TERMS = 64
-_HARMONICS = np.arange(96) + 0.5
 
 
 class WeightLaw(NamedTuple):
@@ -84,13 +83,14 @@ def _fourier_quantiles(law: WeightLaw, probabilities: Floats) -> Floats | None:
     by_probability = WeightLaw(law.a[..., None, :], law.b[..., None, :], law.scale[..., None, :])
     _, sd, weight = _rough_quantile(by_probability, ndtri(probabilities))
     period = 10 * sd + 28 * (np.abs(by_probability.scale) / by_probability.a).max(-1)
-    z = 2j * np.pi / period * _HARMONICS
+    harmonics = np.arange(0.5, min(3 * (period / sd).max(), 100))
+    z = 2j * np.pi / period * harmonics
     spectrum = np.exp(log_moments(*law, z))
     if not np.abs(spectrum[..., -1]).max() < 1e-9:
         return None
     for _ in range(5):
         terms = np.exp(-weight[..., None] * z[..., None, :]) * spectrum[..., None, :]
-        error = 0.5 - probabilities - terms.imag @ (1 / (np.pi * _HARMONICS))
+        error = 0.5 - probabilities - terms.imag @ (1 / (np.pi * harmonics))
         step = error * period / np.maximum(2 * terms.real.sum(-1), 1e-9)
         weight, size = weight - step, np.abs(step / sd).max()
         if not 1e-4 < size < 0.5:

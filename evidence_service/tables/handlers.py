@@ -2,9 +2,9 @@
 
 import math
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
 from scipy.special import betainccinv, betaincinv, expit, logit
 
 from evidence_service.arrays import Floats
@@ -21,6 +21,7 @@ from service_runtime.errors import InvalidInput, LimitExceeded
 
 MAX_TABLES = 20_000
 TABLES_AT_ONCE = 2_000
+SUMMARY = ("mean", "sd", "lower", "upper")
 
 
 def weigh(request: pb.WeighRequest, budget: Budget) -> pb.WeighResponse:
@@ -47,7 +48,10 @@ def weigh(request: pb.WeighRequest, budget: Budget) -> pb.WeighResponse:
     odds_ratio = ratios.odds(tp, fn).times(ratios.odds(tn, fp))
     _fill(reply.odds_ratio, odds_ratio.mean, odds_ratio.sd)
     plain = plain_estimates(request.tp, request.fn, request.fp, request.tn, level, prevalence)
-    reply.plain.CopyFrom(pb.PlainEstimates(**{name: found and found._asdict() for name, found in plain.items()}))
+    for name, estimate in plain.items():
+        if estimate:
+            getattr(reply.plain, name).MergeFrom(pb.PlainEstimate(**estimate._asdict()))
+    reply.plain.SetInParent()
 
     if values:
         reply.positive.probability, reply.negative.probability = _after(_predictive_weights(request, table), prevalence)
@@ -147,7 +151,7 @@ def _predictive_weights(request: pb.WeighRequest, table: Table) -> list[float]:
     return [0 if unseen[weight < 0][answer] else weight for answer, weight in enumerate(weights)]
 
 
-def _after(weight: ArrayLike, before: Floats) -> Floats:
+def _after(weight: float | list[float], before: Floats) -> Floats:
     return np.asarray(expit(logit(before) + weight))
 
 
@@ -163,12 +167,12 @@ def _remarks(request: pb.WeighRequest) -> Iterator[str]:
             )
 
 
-def _fill(message: Posterior | pb.PredictiveValue, *values: float | Floats) -> None:
+def _fill(message: Posterior | pb.PredictiveValue, *values: Any) -> None:
     """Set the mean, SD and limits in turn. Those that are infinite do not exist, and stay unset."""
     message.SetInParent()
-    for field, value in zip(("mean", "sd", "lower", "upper"), values, strict=False):
+    for field, value in zip(SUMMARY, map(float, values), strict=False):
         if value < math.inf:
-            setattr(message, field, float(value))
+            setattr(message, field, value)
 
 
 def fill_rate(message: Posterior, right: float, wrong: float, level: float) -> None:
@@ -191,7 +195,7 @@ def _fill_modes(reply: pb.WeighResponse, values: PredictiveValues, peak: tuple[f
 
 
 def _extend(columns: pb.PosteriorColumns, values: list[Floats]) -> None:
-    for field, column in zip(("mean", "sd", "lower", "upper"), values, strict=False):
+    for field, column in zip(SUMMARY, values, strict=False):
         setattr(columns, field, getattr(columns, field) + column.astype("<f8").tobytes())
 
 

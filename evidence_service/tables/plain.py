@@ -36,8 +36,8 @@ def _share(right: float, wrong: float) -> Estimate | None:
 def _clopper_pearson(right: float, wrong: float, tail: float) -> Estimate | None:
     if not right + wrong:
         return None
-    lower = betaincinv(right, wrong + 1, tail) if right else 0.0
-    upper = betainccinv(right + 1, wrong, tail) if wrong else 1.0
+    lower = float(betaincinv(right, wrong + 1, tail)) if right else 0.0
+    upper = float(betainccinv(right + 1, wrong, tail)) if wrong else 1.0
     return Estimate(right / (right + wrong), lower, upper)
 
 

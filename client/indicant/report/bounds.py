@@ -23,8 +23,8 @@ def bounds_page(services: Services, text: str, title: str, ask: str | Sequence[s
     earlier = [
         bounds(services, text + "\n", ask, seconds=seconds, without=kinds[count:]) for count in range(len(kinds))
     ]
-    verdict, *rest = found.view()
-    lead, parts = (verdict.text, list[Part](rest)) if isinstance(verdict, Paragraph) else ("", [verdict, *rest])
+    parts = list[Part](found.view())
+    lead = verdict.text if isinstance(verdict := parts.pop(0), Paragraph) else ""
     if found.bounds:
         parts += _narrowing(dict(zip(names, [*earlier, found], strict=True)))
     lines = [f"{number:>4}  {line}" for number, line in enumerate(text.rstrip().split("\n"), 1)]

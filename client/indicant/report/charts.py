@@ -4,7 +4,7 @@ import io
 import threading
 import warnings
 from collections.abc import Callable
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import matplotlib.style
 from matplotlib.figure import Figure
@@ -45,7 +45,7 @@ class Chart(NamedTuple):
     draw: Callable[[Figure], None]
 
     def render(self, form: Literal["svg", "pdf"]) -> bytes:
-        style = ["default", STYLE | {"svg.hashsalt": self.name}]
+        style: list[Any] = ["default", STYLE | {"svg.hashsalt": self.name}]
         with _drawing, matplotlib.style.context(style), warnings.catch_warnings():
             if form == "svg":  # its text is set by the viewer, who has other fonts
                 warnings.filterwarnings("ignore", "Glyph .* missing from font|Matplotlib currently does not support")

@@ -27,7 +27,7 @@ QUICK_CHUNK, EXACT_CHUNK = 20_000, 2_000
 
 def weigh_rows(services: Services, table: Table, assumptions: Assumptions, intervals: bool = True) -> pl.DataFrame:
     """A row of results for each row of counts."""
-    counts = {cell: table.counts(cell).astype("<f8") for cell in CELLS}
+    counts: dict[str, Any] = {cell: table.counts(cell).astype("<f8") for cell in CELLS}
     if table.frame.is_empty():
         raise InputError(table.name, "has no tables: there is no row under the header")
     size = EXACT_CHUNK if intervals or assumptions.prevalence is not None else QUICK_CHUNK

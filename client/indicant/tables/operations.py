@@ -69,5 +69,5 @@ def weigh_table(
 
 
 def table_request(counts: Mapping[str, float | None], assumptions: Assumptions) -> WeighRequest:
-    given = {cell: as_number(cell, count) for cell, count in counts.items() if count is not None}
+    given: dict[str, Any] = {cell: as_number(cell, count) for cell, count in counts.items() if count is not None}
     return WeighRequest(**given | assumptions.fields())
