@@ -38,11 +38,17 @@ def represent(
     formulas = len(logic) + len(set(terms))
     searchable = way != "clique tree" and len(scope) <= MAX_SEARCHED_VARIABLES and formulas <= MAX_SEARCHED_FORMULAS
     try:
-        return _clique_tree(logic, terms, EASY_ENTRIES if searchable else MAX_ENTRIES, budget)
+        return _clique_tree(logic, terms, _rivalling_search(terms) if searchable else MAX_ENTRIES, budget)
     except TooWide:
         if searchable:
             return Generation(logic, scope)
         raise
+
+
+def _rivalling_search(terms: Sequence[Term]) -> int:
+    """The size of a tree that is as much work as column generation, which many terms or many values slow down."""
+    values = sum(len(variable.values) for event, condition in terms for variable in event.scope | condition.scope)
+    return min(MAX_ENTRIES, max(EASY_ENTRIES, 500 * len(terms), 4 * values))
 
 
 def _clique_tree(logic: Sequence[Formula], terms: Sequence[Term], limit: int, budget: Budget) -> CliqueTree:

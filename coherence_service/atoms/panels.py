@@ -86,6 +86,7 @@ class Panels:
         self.statements = [statement for panel in panels for statement in panel.statements]
         self.scope = Scope().union(*(panel.scope for panel in panels))
         self._counted: dict[Formula, Formula] = {}
+        self._admitted: dict[Term, bool] = {}
 
     @classmethod
     def choose(
@@ -128,8 +129,11 @@ class Panels:
     def admits(self, term: Term) -> bool:
         if (panel := self.singled_out(term)) is None:
             return True
-        event, condition = map(self.counted, term)
-        return all(map(panel.admits, (all_of(event, condition), all_of(negation(event), condition), condition)))
+        if term not in self._admitted:
+            event, condition = map(self.counted, term)
+            formulas = all_of(event, condition), all_of(negation(event), condition), condition
+            self._admitted[term] = all(map(panel.admits, formulas))
+        return self._admitted[term]
 
 
 def _context(statements: Sequence[Exchangeability]) -> Scope:
