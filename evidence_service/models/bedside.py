@@ -74,7 +74,7 @@ def assess(
     weights: list[FindingWeight] = []
     studies, remarks = [], list[str]()
     for study, rows in used:
-        alone = estimate if len(used) == 1 else estimate_of(Evidence([study]), rows)
+        alone = estimate if len(used) == 1 else estimate_of(study.alone, rows)
         settings = [estimate_of(setting, rows) for setting in study.each_setting] if len(study.settings) > 1 else []
         studies.append(StudyEstimate(study.name, alone, settings))
         weights += _finding_weights(study, patient.codes[rows, 0], alone.weight, policy.level, budget)

@@ -81,10 +81,10 @@ def judge(evidence: Evidence, patients: Patients, policy: Policy, tolerance: flo
 
 
 def _in_doubt(weights: Weights, studies: Indices, patients: Patients, policy: Policy, tolerance: float) -> Indices:
-    if not weights.error.any():
-        return np.empty(0, np.intp)
+    if not (tolerance and weights.error.any()):
+        return np.flatnonzero(weights.error)
     narrow, wide = (_log_odds_limits(weights, patients, policy, side * weights.error) for side in (-1, 1))
-    doubt = np.zeros(len(studies), bool) if tolerance else weights.error > 0
+    doubt = np.zeros(len(studies), bool)
     for one, other in zip(*(_decide(*limits, studies, patients, policy) for limits in (narrow, wide)), strict=True):
         doubt |= one != other
     rough = np.flatnonzero(weights.error > 4 * tolerance)  # the logistic curve's slope is at most 1/4
@@ -111,16 +111,28 @@ def _decide(lower: Floats, upper: Floats, studies: Indices, patients: Patients, 
         return np.zeros(len(lower), np.uint8), np.zeros(len(lower), np.uint8)
     low, high = logit(policy.thresholds)
     least, most = logit(patients.bounds)
-    by_bounds = patients.other_findings | ((studies > 1) & (not policy.independent_studies))
-    disagree = (studies > 0) & ((lower > most) | (upper < least))
-    above = ~disagree & ((by_bounds & (least > high)) | (~by_bounds & (lower > high)))
-    below = ~disagree & ((by_bounds & (most < low)) | (~by_bounds & (upper < low)))
-    decision = Decision.SEEK_EVIDENCE.value - 2 * above.view(np.uint8) - below.view(np.uint8)
-    basis = np.maximum(
-        Basis.ESTIMATE.value + by_bounds.view(np.uint8), Basis.DISAGREEMENT.value * disagree.view(np.uint8)
+    other_findings, bounds_above, bounds_below = (  # NumPy's logic is ten times slower on a broadcast value
+        np.full(len(lower), flags) for flags in (patients.other_findings, least > high, most < low)
     )
-    any_finding = patients.other_findings | (studies > 0)
-    return decision * any_finding, basis * any_finding
+    by_bounds = other_findings if policy.independent_studies else other_findings | (studies > 1)
+    disagree = (studies > 0) & ((lower > most) | (upper < least))
+    above = ~disagree & ((by_bounds & bounds_above) | (~by_bounds & (lower > high)))
+    below = ~disagree & ((by_bounds & bounds_below) | (~by_bounds & (upper < low)))
+    any_finding = other_findings | (studies > 0)
+    return (
+        _chosen(
+            any_finding, {Decision.ABOVE_THRESHOLD: above, Decision.BELOW_THRESHOLD: below}, Decision.SEEK_EVIDENCE
+        ),
+        _chosen(any_finding, {Basis.DISAGREEMENT: disagree, Basis.BOUNDS: by_bounds & ~disagree}, Basis.ESTIMATE),
+    )
+
+
+def _chosen(applies: Flags, cases: dict[int, Flags], otherwise: int) -> Codes:
+    """As `np.select` for cases that exclude each other, and 0 where none applies, but without branching."""
+    chosen = np.full(len(applies), otherwise, np.uint8)
+    for value, where in cases.items():
+        chosen ^= where.view(np.uint8) * np.uint8(value ^ otherwise)
+    return chosen * applies.view(np.uint8)
 
 
 def _probability(log_odds: Floats) -> Floats:

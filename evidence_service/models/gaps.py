@@ -1,8 +1,8 @@
 """The chance of a pattern that skips questions of a tree: a sum of products of Dirichlet shares.
 
 Its first three moments are exact, and a beta law is matched to two of them. That law is exact where no records were
-lost on the way down the tree. Where the third moment shows it to be off, the logarithm's mean, variance and skewness
-are found by quadrature, and a beta law is moved and stretched to agree with them.
+lost on the way down the tree. Elsewhere, if few patients had the pattern or the third moment is off, the logarithm's
+mean, variance and skewness are found by quadrature, and a beta law is moved and stretched to agree with them.
 """
 
 from collections.abc import Sequence
@@ -20,6 +20,9 @@ from service_runtime.budget import Budget
 
 TOLERANCE = 0.004
 """The likely error, in the mean or SD of one state's logarithm, above which the matched beta law is not trusted."""
+FEW_PATIENTS = 3
+POINTS, FINE_POINTS, SMALL_TREE = 12, 28, 36
+"""Of a quadrature rule. A sum costs their cube, so the finer rule is for trees of few patterns."""
 SUMS_AT_ONCE = 32
 SHAPES = np.geomspace(1 / 16, 64, 61)
 """The multiples of the matched parameters among which the skewness chooses."""
@@ -89,14 +92,18 @@ def _with_ends(values: Floats | Flags) -> Floats:
 def _sum_state(levels: Sequence[Floats], sums: Sequence[_Sums], budget: Budget) -> Floats:
     """For each sum of the first level: the logarithm of its mean, the mean of its logarithm, and that one's law."""
     matched: list[_Matched] = []
-    moments = np.zeros((3, 0))
+    moments, intact = np.zeros((3, 0)), np.zeros(0)
     for level, (contexts, below) in zip(levels[::-1], sums[::-1], strict=True):
-        moments = _moments(level[contexts], _with_ends(moments)[:, below])
-        matched.insert(0, _match(moments, level[contexts].sum(axis=-1)))
+        parameters = level[contexts]
+        patients, kept = parameters.sum(axis=-1), _with_ends(intact[None])[0, below]
+        exact = ((below < 0) | (kept > parameters * (1 - 1e-12))).all(axis=-1)  # no records are lost below
+        moments, intact = _moments(parameters, _with_ends(moments)[:, below]), patients * exact
+        matched.insert(0, _match(moments, patients, exact))
     a, b, doubtful = matched[0]
     laws = np.array([np.log(a / (a + b)), digamma(a) - digamma(a + b), a, b, np.ones_like(a)])
     if doubtful.any():
-        rule = _rules(levels, sums, matched, np.flatnonzero(doubtful), budget)
+        size = FINE_POINTS if levels[-1].size <= SMALL_TREE else POINTS
+        rule = _rules(levels, sums, matched, np.flatnonzero(doubtful), size, budget)
         laws[1:, doubtful] = rule.mean(), *_reshaped(a[doubtful], b[doubtful], rule)
     return laws
 
@@ -122,7 +129,7 @@ def _rising(values: Floats) -> Floats:
     return np.array([values, values * (values + 1), values * (values + 1) * (values + 2)])
 
 
-def _match(moments: Floats, patients: Floats) -> _Matched:
+def _match(moments: Floats, patients: Floats, exact: Flags) -> _Matched:
     """A sum cannot be better known than from all the `patients` at its top; saying so absorbs rounding."""
     mean, second, third = moments
     rest = np.maximum(1 - mean, 1e-15)
@@ -130,22 +137,27 @@ def _match(moments: Floats, patients: Floats) -> _Matched:
     a, b = mean * total, rest * total
     mismatch = np.abs(third * _rising(total)[2] / _rising(a)[2] - 1)
     sd = np.sqrt(rest / mean / (total + 1)) + 1e-6
-    return _Matched(a, b, (mismatch > 1e-9) & ((a < 1) | (mismatch * (0.5 / sd + 5) > TOLERANCE)))
+    return _Matched(a, b, ~exact & ((a < FEW_PATIENTS) | (mismatch * (0.5 / sd + 5) > TOLERANCE)))
 
 
 def _rules(
-    levels: Sequence[Floats], sums: Sequence[_Sums], matched: Sequence[_Matched], wanted: Indices, budget: Budget
+    levels: Sequence[Floats],
+    sums: Sequence[_Sums],
+    matched: Sequence[_Matched],
+    wanted: Indices,
+    size: int,
+    budget: Budget,
 ) -> Rule:
     """Quadrature rules for the logarithms of some sums of the first of these levels."""
     a, b, doubtful = matched[0].a[wanted], matched[0].b[wanted], matched[0].doubtful[wanted]
-    rules = Rule.certain(len(wanted))
+    rules = Rule.empty(len(wanted), size)
     if (trusted := np.flatnonzero(~doubtful)).size:
-        rules.put(trusted, log_beta(a[trusted], b[trusted]))
+        rules.put(trusted, log_beta(a[trusted], b[trusted], size))
     if not doubtful.any():
         return rules
     parameters, below = levels[0][sums[0].contexts[wanted]], sums[0].below[wanted]
     needed = np.unique(below[doubtful][below[doubtful] >= 0])
-    later = _rules(levels[1:], sums[1:], matched[1:], needed, budget)  # a sum of the last level is never doubtful
+    later = _rules(levels[1:], sums[1:], matched[1:], needed, size, budget)  # a sum of the last level is never doubtful
     skipped = (below != IMPOSSIBLE).all(axis=-1)
     for combine, chosen in ((_skip, doubtful & skipped), (_follow, doubtful & ~skipped)):
         for start in range(0, chosen.sum(), SUMS_AT_ONCE):
@@ -158,7 +170,8 @@ def _rules(
 def _follow(parameters: Floats, later: Rule, below: Indices, budget: Budget) -> Rule:
     budget.check()
     given = below >= 0
-    return log_product(log_beta(parameters[given], (parameters * ~given).sum(axis=-1)), later.take(below[given]))
+    share = log_beta(parameters[given], (parameters * ~given).sum(axis=-1), later.size)
+    return log_product(share, later.take(below[given]))
 
 
 def _skip(parameters: Floats, later: Rule, below: Indices, budget: Budget) -> Rule:

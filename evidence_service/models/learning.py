@@ -76,31 +76,29 @@ def _log_likelihood(counts: Floats, prior: Floats) -> float:
     return float(cells.sum() - (gammaln((counts + prior).sum(axis=-1)) - gammaln(prior.sum(axis=-1))).sum())
 
 
-def _even_prior(factor: Factor, prior: float) -> Floats:
-    return with_prior(np.zeros_like(factor.margin), prior)[0, :]
-
-
 def _precedence(factor: Factor, records: Records) -> tuple[float, float, str]:
     """Most answered first, so that contexts are seldom missing; then most telling."""
-    even = _even_prior(factor, records.prior)
+    even = np.full(factor.margin.shape[1], 2 * records.prior / factor.margin.shape[1])
     telling = _log_likelihood(factor.margin, even) - _log_likelihood(factor.margin.sum(axis=0), even)
     return -factor.margin.sum(), -round(telling, 6), records.questions[factor.question].name
 
 
 def _best_contexts(sample: Records, factor: Factor, earlier: Sequence[int], budget: Budget) -> list[int]:
-    """The earlier questions under which the answers are likelier than under none, best first, as far as they fit."""
-    centred = CONTEXT_PRIOR * chances(with_prior(factor.margin, sample.prior))[:, None]
-    even, gains = _even_prior(factor, sample.prior), {}
+    """The earlier questions that the data support as contexts, best first, as far as they fit.
+
+    Each must beat the margin by a Bayes factor above the number of candidates, or the luckiest of them would pass.
+    """
+    margin, gains = chances(with_prior(factor.margin, sample.prior))[:, None], {}
     room = MAX_FACTOR_CELLS // (factor.margin.shape[1] + 1)
     for given in earlier:
         budget.check()
         if len(sample.questions[given].answers) < room:
             counts = sample.tally([given, factor.question])
-            gains[given] = round(_log_likelihood(counts, centred) - _log_likelihood(counts.sum(axis=1), even), 6)
+            gains[given] = round(_log_likelihood(counts, CONTEXT_PRIOR * margin) - (counts * np.log(margin)).sum(), 6)
     chosen: list[int] = []
     for given in sorted(gains, key=lambda given: -gains[given]):
         size = len(sample.questions[given].answers) + 1
-        if gains[given] > 0 and size <= room and len(chosen) < MAX_CONTEXTS:
+        if gains[given] > math.log(len(gains)) and size <= room and len(chosen) < MAX_CONTEXTS:
             chosen.append(given)
             room //= size
     return chosen

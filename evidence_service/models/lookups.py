@@ -42,7 +42,7 @@ def merged(lookups: Iterable[Lookup]) -> list[Lookup]:
         place = min(fitting, key=lambda place: cells[place] / blocks[place].table.size)
         scope = tuple(sorted({*blocks[place].scope, *lookup.scope}))
         blocks[place] = Lookup(scope, blocks[place].spread(scope) + lookup.spread(scope))
-    return blocks
+    return [Lookup(scope, np.ascontiguousarray(table)) for scope, table in blocks]
 
 
 def summed(lookups: Sequence[Lookup], codes: Codes) -> Floats:

@@ -10,7 +10,7 @@ from evidence_service.models.patterns import Codes, Flags, few_patterns
 from evidence_service.models.studies import Evidence
 from service_runtime.budget import Budget
 
-PATIENTS_AT_ONCE = 8192
+PATIENTS_AT_ONCE = 16_384
 """Few enough for the working arrays to stay in a processor's cache."""
 
 

@@ -14,14 +14,13 @@ from evidence_service.arrays import Floats
 from evidence_service.models.independent import Independent
 from evidence_service.models.learned import Learned
 from evidence_service.models.model import Contrast, Dependence, Model
-from evidence_service.models.patterns import Codes, Indices, distinct
+from evidence_service.models.patterns import Codes, Indices
 from evidence_service.models.tree import Tree
 from evidence_service.models.weighing import (
     COLUMNS,
     GUARDED,
     LOG_RATIO,
     MEAN,
-    VARIANCE,
     Weigher,
     cumulant_limits,
     exact_limits,
@@ -32,6 +31,7 @@ from service_runtime.budget import Budget
 EXACT = 1e-7
 """Limits within this of the exact ones count as exact."""
 ANSWERS_AT_ONCE = 1024
+REMEMBERED_LIMITS = 10_000
 WEIGHERS: dict[Dependence, Callable[[Contrast, float], Weigher]] = {
     Dependence.FULL: Tree,
     Dependence.NONE: Independent,
@@ -40,7 +40,8 @@ WEIGHERS: dict[Dependence, Callable[[Contrast, float], Weigher]] = {
 
 
 def weigher_of(model: Model, contrast: Contrast) -> Weigher:
-    return WEIGHERS[model.dependence](contrast, model.prior)
+    lone = model.dependence is Dependence.FULL and len(model.questions) == 1  # the same model, weighed more quickly
+    return WEIGHERS[Dependence.NONE if lone else model.dependence](contrast, model.prior)
 
 
 class Weights(NamedTuple):
@@ -69,6 +70,10 @@ class Study:
     @cached_property
     def diseases(self) -> list[Weigher]:
         return [weigher_of(self.settings[0], contrast) for contrast in self.settings[0].diseases]
+
+    @cached_property
+    def alone(self) -> "Evidence":
+        return Evidence([self])
 
     @cached_property
     def each_setting(self) -> list["Evidence"]:
@@ -110,12 +115,13 @@ class Evidence:
         ends = accumulate((len(study.settings[0].questions) for study in studies), initial=0)
         self.parts = [(study, slice(*rows)) for study, rows in zip(studies, pairwise(ends), strict=True)]
         self._single = [(study.weighers[0], rows) for study, rows in self.parts if len(study.settings) == 1]
+        self._remembered: dict[tuple[float, bytes], tuple[float, float]] = {}
 
     def studies_used(self, codes: Codes) -> Indices:
-        """For each patient: none, one, or two for more."""
+        """How many studies weigh an answer of each patient."""
         used = np.zeros(codes.shape[1], np.uint8)
         for _, rows in self.parts:
-            used = np.minimum(used + (codes[rows].max(axis=0) > 0), 2)
+            used += (codes[rows].max(axis=0) > 0).view(np.uint8)
         return used
 
     def weigh(self, codes: Codes, level: float, budget: Budget) -> Weights:
@@ -123,24 +129,31 @@ class Evidence:
         return self._with_settings(self._by_cumulants(codes, level, budget), codes, level)
 
     def weigh_exactly(self, codes: Codes, level: float, budget: Budget) -> Weights:
-        patterns, places = distinct(codes)
-        weights = self._by_cumulants(patterns, level, budget)
-        rough = np.flatnonzero(weights.error > EXACT)
-        step = max(1, ANSWERS_AT_ONCE // max(1, len(codes)))
-        for rows in (rough[start : start + step] for start in range(0, len(rough), step)):
-            budget.check()
-            laws = [weigher.law(patterns[part][:, rows], budget) for weigher, part in self._single]
-            law = WeightLaw(*map(np.hstack, zip(*laws, strict=True)))
-            weights.lower[rows], weights.upper[rows] = exact_limits(law, weights.mean[rows], level)
+        weights = self._by_cumulants(codes, level, budget)
+        if (rough := np.flatnonzero(weights.error > EXACT)).size:
+            limits = self._exact_limits(codes[:, rough], weights.mean[rough], level, budget)
+            weights.lower[rough], weights.upper[rough] = limits
         weights.error[:] = 0
-        return Weights(*(field[places] for field in self._with_settings(weights, patterns, level)))
+        return self._with_settings(weights, codes, level)
+
+    def _exact_limits(self, codes: Codes, means: Floats, level: float, budget: Budget) -> Floats:
+        """Patterns that were worked out lately are remembered, since a batch meets the same ones in every chunk."""
+        if len(self._remembered) > REMEMBERED_LIMITS:
+            self._remembered = {}
+        known, keys = self._remembered, [(level, pattern.tobytes()) for pattern in codes.T]
+        new = list({key: row for row, key in enumerate(keys) if key not in known}.values())
+        step = max(1, ANSWERS_AT_ONCE // len(codes))
+        for rows in (new[start : start + step] for start in range(0, len(new), step)):
+            budget.check()
+            laws = [weigher.law(codes[part][:, rows], budget) for weigher, part in self._single]
+            limits = exact_limits(WeightLaw(*map(np.hstack, zip(*laws, strict=True))), means[rows], level)
+            known.update(zip((keys[row] for row in rows), zip(*limits, strict=True), strict=True))
+        return np.transpose([known[key] for key in keys])
 
     def _by_cumulants(self, codes: Codes, level: float, budget: Budget) -> Weights:
         parts = (weigher.weigh(codes[rows], budget) for weigher, rows in self._single)
         columns = reduce(iadd, parts) if self._single else np.zeros((codes.shape[1], COLUMNS))
-        lower, upper, error = cumulant_limits(columns, level)
-        sd = np.sqrt(columns[:, VARIANCE])
-        return Weights(columns[:, LOG_RATIO], columns[:, MEAN], sd, lower, upper, error, columns[:, GUARDED])
+        return Weights(columns[:, LOG_RATIO], columns[:, MEAN], *cumulant_limits(columns, level), columns[:, GUARDED])
 
     def _with_settings(self, weights: Weights, codes: Codes, level: float) -> Weights:
         """The limits add, so that the interval covers every choice of settings."""

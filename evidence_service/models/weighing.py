@@ -99,18 +99,20 @@ def guard(columns: Floats, ceilings: Floats) -> None:
     columns[..., LOG_RATIO] = held
 
 
-def cumulant_limits(columns: Floats, level: float) -> tuple[Floats, Floats, Floats]:
-    """The credible limits by Cornish and Fisher's correction for skewness, and a bound on their error.
+def cumulant_limits(columns: Floats, level: float) -> tuple[Floats, Floats, Floats, Floats]:
+    """The SD, the credible limits by Cornish and Fisher's correction for skewness, and a bound on their error.
 
-    The bound is the size of the next terms of their series, in which the kurtosis stands for the squared skewness too:
-    it is at least 3/2 of that in any sum of log-beta terms, and cannot cancel as the skewness can.
+    The next terms of their series go as the kurtosis and the squared skewness. In a sum of log-beta terms the first
+    bounds the second and cannot cancel, so the error is a multiple of it: here, twice the largest found in trials.
     """
     z = -float(ndtri((1 - level) / 2))
-    variance = np.maximum(columns[:, VARIANCE], 1e-100)
-    sd = np.sqrt(variance)
-    centre = columns[:, MEAN] + (z**2 - 1) / 6 * columns[:, THIRD] / variance
-    next_terms = 0.06 + abs(z**3 - 3 * z) / 24 + abs(2 * z**3 - 5 * z) / 54
-    return centre - z * sd, centre + z * sd, next_terms * columns[:, FOURTH] / (variance * sd)
+    sd = np.sqrt(columns[:, VARIANCE])
+    centre, error = columns[:, MEAN], np.zeros_like(sd)
+    if columns[:, FOURTH].any():
+        variance = columns[:, VARIANCE] + 1e-100
+        centre = centre + (z**2 - 1) / 6 * columns[:, THIRD] / variance
+        error = (0.25 + max(z - 1.7, 0) ** 4) * columns[:, FOURTH] / variance / (sd + 1e-100)
+    return sd, centre - z * sd, centre + z * sd, error
 
 
 def exact_limits(law: WeightLaw, mean: Floats, level: float) -> tuple[Floats, Floats]:

@@ -21,7 +21,7 @@ BILIARY = {  # Pereira and Pericchi (1990), Table 2
 
 
 def columns(codes):
-    return [column.tobytes() for column in np.asarray(codes, np.uint8)]
+    return [np.asarray(column, np.uint8).tobytes() for column in codes]
 
 
 def doubles(values):
