@@ -8,11 +8,12 @@ from indicant.errors import IncoherentError, IndicantError, InputError, LimitErr
 from indicant.records.comparing import Comparison
 from indicant.records.model import FittedModel
 from indicant.records.summary import ScoreSummary
+from indicant.report.operations import Report
 from indicant.tables.weighing import Weighing
 from indicant.transport import Credentials
 
 __all__ = [
     "AsyncClient", "Bounds", "ChartDiagnosis", "Client", "Comparison", "Credentials", "Diagnosis", "FittedModel",
-    "IncoherentError", "IndicantError", "InputError", "Judgement", "LimitError", "Profile", "Restriction",
-    "ScoreSummary", "UnavailableError", "Weighing", "connect", "load_profile",
+    "IncoherentError", "IndicantError", "InputError", "Judgement", "LimitError", "Profile", "Report",
+    "Restriction", "ScoreSummary", "UnavailableError", "Weighing", "connect", "load_profile",
 ]  # fmt: skip

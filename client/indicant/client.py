@@ -9,6 +9,7 @@ from indicant.records.comparing import compare
 from indicant.records.fitting import fit
 from indicant.records.model import load_model
 from indicant.records.scoring import score
+from indicant.report.operations import report
 from indicant.tables.operations import weigh
 from indicant.transport import Credentials, Services, awaitable
 
@@ -27,6 +28,7 @@ class Client(Services):
     diagnose = diagnose
     diagnose_fhir = diagnose_fhir
     export = export
+    report = report
 
     def __enter__(self) -> Self:
         return self
@@ -49,6 +51,7 @@ class AsyncClient(Services):
     diagnose = awaitable(diagnose)
     diagnose_fhir = awaitable(diagnose_fhir)
     export = awaitable(export)
+    report = awaitable(report)
 
     async def __aenter__(self) -> Self:
         return self

@@ -2,7 +2,7 @@
 
 import dataclasses
 import json
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from functools import cache
 from typing import TYPE_CHECKING, Any, Self, dataclass_transform, get_args
 
@@ -13,6 +13,8 @@ from indicant.display import Block, as_html, as_text
 
 if TYPE_CHECKING:
     import polars
+
+Reader = Callable[[Any], Any]
 
 
 @dataclass_transform(frozen_default=True, kw_only_default=True, field_specifiers=(dataclasses.field,))
@@ -28,12 +30,13 @@ class Record:
 
         Unset fields become None, repeated ones tuples, and enum values their lower-case word, as in `seek_evidence`.
         """
+        unset, readers = _reading(cls, type(message))  # type: ignore[arg-type]
         read = {
-            field.name: _read(message, field, record)
-            for field, record in _shared_fields(cls, type(message))  # type: ignore[arg-type]
-            if field.name not in given
+            field.name: reader(value)
+            for field, value in message.ListFields()
+            if (reader := readers.get(field)) and field.name not in given
         }
-        return cls(**read, **given)
+        return cls(**unset | read | given)
 
     def to_dict(self) -> dict[str, Any]:
         return {field.name: _plain(getattr(self, field.name)) for field in _fields(type(self)) if field.repr}
@@ -85,26 +88,27 @@ def _fields(cls: Any) -> tuple[dataclasses.Field[Any], ...]:
 
 
 @cache
-def _shared_fields(cls: type[Record], message: type[Message]) -> list[tuple[FieldDescriptor, Any]]:
-    """The message's fields that the record has too, each with the record class that its annotation names."""
-    known = message.DESCRIPTOR.fields_by_name
-    return [(known[f.name], (get_args(f.type) or [f.type])[0]) for f in _fields(cls) if f.name in known]  # type: ignore[misc]
+def _reading(cls: type[Record], message: type[Message]) -> tuple[dict[str, Any], dict[FieldDescriptor, Reader]]:
+    """For the fields that a record shares with a message: their values when unset, and how to read them when set."""
+    shared, empty = message.DESCRIPTOR.fields_by_name, message()
+    readers = {shared[f.name]: _reader(shared[f.name], f.type) for f in _fields(cls) if f.name in shared}
+    unset = {f.name: None if f.has_presence else read(getattr(empty, f.name)) for f, read in readers.items()}
+    return unset, readers
 
 
-def _read(message: Message, field: FieldDescriptor, record: Any) -> Any:
-    value = getattr(message, field.name)
-    if isinstance(value, Mapping):
-        return dict(sorted(value.items()))
-    if field.is_repeated:
-        return tuple(_convert(item, field, record) for item in value)
-    return None if field.has_presence and not message.HasField(field.name) else _convert(value, field, record)
-
-
-def _convert(value: Any, field: FieldDescriptor, record: Any) -> Any:
+def _reader(field: FieldDescriptor, annotation: Any) -> Reader:
+    read: Reader
+    if field.message_type and field.message_type.GetOptions().map_entry:
+        return lambda pairs: dict(sorted(pairs.items()))
     if field.enum_type:
         prefix = field.enum_type.values[0].name.removesuffix("UNSPECIFIED")
-        return field.enum_type.values_by_number[value].name.removeprefix(prefix).lower() if value else None
-    return record.from_message(value) if field.message_type else value
+        read = {value.number: value.name.removeprefix(prefix).lower() for value in field.enum_type.values[1:]}.get
+    elif field.message_type:
+        record = (get_args(annotation) or [annotation])[0]
+        read = lambda part: record.from_message(part)  # noqa: E731 (a field that is always given may be no record)
+    else:
+        read = lambda value: value  # noqa: E731
+    return (lambda items: tuple(map(read, items))) if field.is_repeated else read
 
 
 def _plain(value: Any) -> Any:
