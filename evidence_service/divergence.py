@@ -8,7 +8,6 @@ The moments follow from E[p_i f(p)] = E[p_i] E[f(p) | one more patient gave answ
 since E[alpha^2] - E[alpha]^2 would lose all its digits in a large study.
 """
 
-from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -39,22 +38,23 @@ class Divergence(NamedTuple):
 def divergence(diseased: Floats, healthy: Floats, below: Divergence | None = None) -> Divergence:
     """One step up a tree: from nodes' Dirichlet parameters and their answers' subtrees, with answers on the last axis.
 
-    Inside, the first axis is the state, so that `[::-1]` is the other state's value.
+    Inside, the first axis is the state and the second the answer, so that `[::-1]` is the other state's value.
     """
-    counts = np.array([diseased, healthy], dtype=float)
+    counts = _by_state(diseased, healthy)
     total = _over_answers(counts)
-    chance, free = counts / total, counts.shape[-1] - 1
+    chance, free = counts / total, counts.shape[1] - 1
     log_chance = digamma(counts) - digamma(total)
-    weight = log_chance - log_chance[::-1] + (np.array(below[:2]) if below else 0)
+    weight = log_chance - log_chance[::-1] + (_by_state(*below[:2]) if below else 0)
     mean_weight = _over_answers(chance * weight)
     excess = weight - mean_weight
 
-    spread, total_spread = trigamma(counts), trigamma(total)
+    later, total_later = trigamma(counts + 2), trigamma(total + 2)
+    spread, total_spread = later + _two_steps(counts), total_later + _two_steps(total)
     chance_squared = chance * (counts + 1) / (total + 1)
-    from_others = spread[::-1] + (np.array(below[2:4]) if below else 0)
+    from_others = spread[::-1] + (_by_state(*below[2:4]) if below else 0)
     variance = (
         _over_answers(excess * (chance * excess + 2 / total)) / (total + 1)
-        + _own_noise(counts, total)
+        + _own_noise(counts, total, later, total_later)
         + (_over_answers(chance_squared * from_others) - total_spread[::-1])
     )
 
@@ -62,26 +62,31 @@ def divergence(diseased: Floats, healthy: Floats, below: Divergence | None = Non
     shared = _over_answers(chance[::-1] * with_log_chance)
     covariance = free / (total[0] * total[1]) - shared[0] - shared[1]
     if below:
-        covariance += _over_answers(chance[0] * chance[1] * below.covariance)
+        covariance += (chance[0] * chance[1] * np.moveaxis(below.covariance, -1, 0)).sum(0)
 
-    alpha, variance = (mean_weight + free / total)[..., 0], np.maximum(variance[..., 0], 0)
-    return Divergence(alpha[0], alpha[1], variance[0], variance[1], covariance[..., 0])
+    alpha, variance = (mean_weight + free / total)[:, 0], np.maximum(variance[:, 0], 0)
+    return Divergence(alpha[0], alpha[1], variance[0], variance[1], covariance[0])
 
 
-def _own_noise(counts: Floats, total: Floats) -> Floats:
-    """The variance of sum p (ln p - E ln p)."""
+def _two_steps(x: Floats) -> Floats:
+    """trigamma(x) - trigamma(x + 2)."""
+    return 1 / x**2 + 1 / (x + 1) ** 2
+
+
+def _own_noise(counts: Floats, total: Floats, later: Floats, total_later: Floats) -> Floats:
+    """The variance of sum p (ln p - E ln p), given the trigammas two patients later."""
     step = 1 / total + 1 / (total + 1)
     lift, pairs = 1 - step * counts, counts * (counts + 1)
-    same_answer = pairs * ((1 / counts + 1 / (counts + 1) - step) ** 2 + trigamma(counts + 2))
+    same_answer = pairs * ((1 / counts + 1 / (counts + 1) - step) ** 2 + later)
     square = (_over_answers(lift) ** 2 + _over_answers(same_answer - lift**2)) / (total * (total + 1))
-    return np.subtract(square, trigamma(total + 2) + ((counts.shape[-1] - 1) / total) ** 2)
+    return np.asarray(square - total_later - ((counts.shape[1] - 1) / total) ** 2)
+
+
+def _by_state(diseased: Floats, healthy: Floats) -> Floats:
+    """Both states' values, with the answers moved ahead of the nodes, where NumPy's loops are long and so quick."""
+    answers_first = (-1, *range(diseased.ndim - 1))
+    return np.array([diseased.transpose(answers_first), healthy.transpose(answers_first)], dtype=float)
 
 
 def _over_answers(values: Floats) -> Floats:
-    """The sum along the last axis, which is kept. A product is much quicker than `sum` on so short an axis."""
-    return values @ _ones(values.shape[-1])
-
-
-@cache
-def _ones(rows: int) -> Floats:
-    return np.ones((rows, 1))
+    return np.asarray(np.add.reduce(values, axis=1, keepdims=True))

@@ -5,8 +5,8 @@ from scipy.special import zeta
 
 from evidence_service.arrays import Floats
 
-SHIFT = 10
-BERNOULLI = (5 / 66, -1 / 30, 1 / 42, -1 / 30, 1 / 6)
+SHIFT = 8
+BERNOULLI = (-691 / 2730, 5 / 66, -1 / 30, 1 / 42, -1 / 30, 1 / 6)
 
 
 def trigamma(x: Floats) -> Floats:
@@ -14,7 +14,13 @@ def trigamma(x: Floats) -> Floats:
     if x.size < 200:
         return zeta(2, x)
     inverse = 1 / (x + SHIFT)
-    value = inverse * (1 + inverse * (0.5 + inverse * np.polyval(BERNOULLI, inverse**2)))
+    square, series = inverse * inverse, np.zeros_like(inverse)
+    for coefficient in BERNOULLI:
+        series += coefficient
+        series *= square
+    value: Floats = inverse * (1 + series) + square / 2
     for step in reversed(range(SHIFT)):
-        value += 1 / (x + step) ** 2
-    return np.asarray(value)
+        np.add(x, step, out=square)
+        square *= square
+        value += np.reciprocal(square, out=square)
+    return value

@@ -37,7 +37,7 @@ class WeightLaw(NamedTuple):
             terms = scale**2 * np.maximum(trigamma(a) - trigamma(a + b), 0)
         else:
             terms = math.factorial(order - 1) * (-scale) ** order * np.maximum(zeta(order, a) - zeta(order, a + b), 0)
-        return np.asarray(terms.sum(-1))
+        return np.asarray(np.einsum("...i->...", terms))  # far quicker than `sum` on so short an axis
 
     def interval(self, level: float) -> tuple[Floats, Floats]:
         """The limits of the equal-tailed credible interval."""
