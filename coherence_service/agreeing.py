@@ -19,12 +19,14 @@ from coherence_service.formulas import TRUE
 from coherence_service.layers import Agreement, Refutation
 from coherence_service.statements import Assessment, Comparison, Conditional, Independence, Source, Statement
 from service_runtime.budget import Budget
-from service_runtime.errors import OutOfTime
+from service_runtime.errors import LimitExceeded, OutOfTime
 
 DEFAULT_GAP = 1e-4
 ACCURACY = 1e-9
 """That of a linear bound. A smaller gap is no gap."""
 
+MAX_INDEPENDENCES = 100
+MAX_LINKS = 10_000
 MAX_WITNESSED_EVENTS = 7
 """A witness lists every pattern of the events that are independent."""
 
@@ -49,6 +51,9 @@ class AgreeingClass:
         statements = tuple(statements)
         assessments = [each for each in statements if isinstance(each, Assessment)]
         self._structure = [each for each in statements if not isinstance(each, Assessment)]
+        self._independences = [each for each in statements if isinstance(each, Independence)]
+        if len(self._independences) > MAX_INDEPENDENCES:
+            raise LimitExceeded(f"the model has more than {MAX_INDEPENDENCES} `independent` lines")
         self.linear = not any(isinstance(each, Comparison | Independence) for each in self._structure)
         self._stated = Box.stated(() if self.linear else assessments)
         self._links = self._links_for(ANYTHING, assessments, self._stated)
@@ -89,7 +94,7 @@ class AgreeingClass:
         """
         if self.linear:
             bound = self.engine.bound(term, side, budget, assessments)
-            return bound and Extreme(bound.value, 0.0, bound.sources, partial(member_at, bound))
+            return Extreme(bound.value, 0.0, bound.sources, partial(member_at, bound)) if bound else None
         programs, box = self._programs(term, side, budget, assessments)
         if relaxed:
             return self._relaxed(programs)
@@ -128,6 +133,10 @@ class AgreeingClass:
                 links += comparison_links(each, stated)
             elif isinstance(each, Independence):
                 links += needed_links(each, [*self._structure, *assessments], term)
+            if len(links) > MAX_LINKS:
+                raise LimitExceeded(
+                    f"by line {each.source.line}, the model needs more than {MAX_LINKS:,} nonlinear inequalities"
+                )
         return links
 
     def _sources(self, used: Sequence[Source] | None, programs: Programs) -> tuple[Source, ...]:
@@ -140,10 +149,9 @@ class AgreeingClass:
 
     def _witness(self, programs: Programs, box: Box, member: Agreement | None, budget: Budget) -> Agreement | None:
         """The member, with the full product law wherever the search needed only some of the products."""
-        independences = [each for each in self._structure if isinstance(each, Independence)]
-        if not member or any(len(each.events) > MAX_WITNESSED_EVENTS for each in independences):
+        if not member or any(len(each.events) > MAX_WITNESSED_EVENTS for each in self._independences):
             return None
-        missing = {link: None for each in independences for link in all_links(each) if link not in programs.links}
+        missing = {link: None for each in self._independences for link in all_links(each) if link not in programs.links}
         if not missing:
             return member
         links = [*self._links_for(programs.term, programs.assessments, box), *missing]

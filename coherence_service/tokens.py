@@ -4,6 +4,12 @@ import json
 import re
 import unicodedata
 from contextlib import suppress
+from itertools import islice
+
+from service_runtime.errors import LimitExceeded
+
+MAX_TOKENS = 200_000
+MAX_NAME_LENGTH = 500
 
 NAME, QUOTED, NUMBER, END, STRAY = "<name>", "<quoted>", "<number>", "<end>", "<stray>"
 RESERVED = frozenset({"and", "or", "not", "true", "false", "is", "given", "atleast", "atmost", "exactly"})
@@ -54,6 +60,8 @@ _ADVICE = {
 
 def folded(name: str) -> str:
     """The form in which names are matched, whatever their letter case and Unicode normal form."""
+    if name.isascii() or len(name) > 2 * MAX_NAME_LENGTH:  # normalising a long run of accents takes quadratic time
+        return name.lower()
     return unicodedata.normalize("NFKC", unicodedata.normalize("NFKC", name).casefold())
 
 
@@ -75,7 +83,11 @@ class Tokens:
     def __init__(self, line: str, private: bool = False) -> None:
         self.private = private
         self._line = line
-        self._matches = list(_TOKEN.finditer(line if line.isascii() else line.translate(_PLAIN)))
+        self._matches = list(
+            islice(_TOKEN.finditer(line if line.isascii() else line.translate(_PLAIN)), MAX_TOKENS + 1)
+        )
+        if len(self._matches) > MAX_TOKENS:
+            raise LimitExceeded(f"a line has more than {MAX_TOKENS:,} words and signs")
         if self._matches and self._matches[-1].lastgroup == "comment":
             self._matches.pop()
         self._kinds = [_SIGNS.get(match[0]) or _kind(match) for match in self._matches]

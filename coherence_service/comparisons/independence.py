@@ -37,6 +37,8 @@ from coherence_service.statements import (
 from service_runtime.errors import LimitExceeded
 
 MAX_ENTANGLED_EVENTS = 10
+MAX_CONJOINED_EVENTS = 500
+MAX_COUNTED_EVENTS = 100
 SHORT_CONJUNCTION = 4
 """Up to here a chain of products, which is the tighter, stands for a conjunction."""
 
@@ -57,6 +59,11 @@ def needed_links(independence: Independence, others: Iterable[Statement], query:
         if tally.is_conjunction and len(tally.parts) <= SHORT_CONJUNCTION:
             parts = sorted(tally.parts, key=lambda part: not part.scope & entangled)
             patterns += ((affirmed(part), tuple(parts[:index])) for index, part in enumerate(parts) if index)
+        elif len(tally.parts) > (MAX_CONJOINED_EVENTS if tally.is_conjunction else MAX_COUNTED_EVENTS):
+            raise LimitExceeded(
+                f"a formula joins {len(tally.parts)} of the independent events of line {independence.source.line};"
+                f" the limit is {MAX_CONJOINED_EVENTS} by `and`, and {MAX_COUNTED_EVENTS} by `or` or a count"
+            )
         else:
             factors = tuple(factor_of(part, independence.condition) for part in tally.parts)
             left = Conditional(tally, factors[0].margin.condition)
@@ -103,6 +110,9 @@ def _uses(independence: Independence, others: Iterable[Statement], query: Condit
         elif other is not independence and _within(independence.condition, other.condition) != FALSE:
             entangled.update(other.condition.scope, *(event.scope for event in other.events))
     tallies: dict[Count, None] = {}
+    terms = [
+        term for term in terms if not (scope.isdisjoint(term.event.scope) and scope.isdisjoint(term.condition.scope))
+    ]
     for formula in dict.fromkeys(f for term in terms for f in (term.condition, all_of(term.condition, term.event))):
         if formula.scope & scope:
             rest = _within(independence.condition, formula)

@@ -1,5 +1,6 @@
 """Independence step by step: an event keeps its margin, given a pattern of some of the others."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import cached_property
@@ -50,6 +51,9 @@ class Product(Ratio):
 
     def limit(self, t: Fraction) -> Inequality:
         return self.combined(Fraction(1), -t)
+
+    def across_layers(self, t: Fraction) -> Iterator[Inequality]:
+        yield self.limit(t)
 
     def share_ranges(self, box: Box) -> tuple[Range, Range]:
         lowers, uppers = zip(*(factor.within(box) for factor in self.factors), strict=True)

@@ -53,16 +53,17 @@ class Programs:
         """What the links imply throughout the box. Most of them are the same as in the last box."""
         rows = self.walls(box)
         for index, link in enumerate(self.links):
+            self.budget.check()
             ranges = [box[axis] for axis in link.axes]
             if index not in self._envelopes or self._envelopes[index][0] != ranges:
                 self._envelopes[index] = ranges, list(link.envelope(box))
             rows += self._envelopes[index][1]
         return rows
 
-    def read(self, bound: Bound, *, exactly: bool = False) -> Point | None:
+    def read(self, bound: Bound) -> Point | None:
         """The solution, with its deeper layers if a link needs them. None if those prove that there is none."""
         point = estimates(bound, self._readings)
-        if not exactly and all(link.is_decided(point) for link in self.links):
+        if all(link.is_decided(point) for link in self.links):
             return point
         member = member_at(bound, self.budget)
         return member and self.point_of(member)

@@ -101,6 +101,12 @@ class Ratio(Link):
     def violation(self, point: Point) -> float:
         return self.shortfall(point) * point[self.shares[0]] * point[self.shares[1]]
 
+    def hint(self, point: Point, box: Box) -> Point:
+        """When the sides lie in different layers, no envelope draws t towards the left side."""
+        if all(self.shares_at(point)) or not self.shortfall(point):
+            return Point()
+        return Point({self.right: float(box[self.right].clip(self.swapped().f(Fraction(point[self.left]))))})
+
     def restriction(self, box: Box) -> Iterator[Row]:
         lower, upper = box[self.right]
         yield Assessment(self.source, self.right, *((None, upper) if self.sign > 0 else (lower, None)))
@@ -120,12 +126,14 @@ class Ratio(Link):
         )
         return Inequality(self.source, self.shares[0].condition, tuple(payoffs))
 
-    def envelope(self, box: Box) -> Iterator[Inequality]:
+    def envelope(self, box: Box) -> Iterator[Row]:
         t = box[self.right]
         near, far = t[:: self.sign]
         yield self.limit(near)
         if near == far:
             return
+        if self.sign > 0 and self.f(far) > 1:
+            yield Assessment(self.source, self.right, None, 1 / self.factor)
         left, right = self.share_ranges(box)
         for line in self.lines(t):
             for corner, shares in ((near, (left.lower, right.upper)), (far, (left.upper, right.lower))):
@@ -137,9 +145,16 @@ class Ratio(Link):
         slope = line.slope * left_share / right_share
         return self.combined(Fraction(1), -line.at(t), -slope, slope * t)
 
-    def tangent_planes(self, point: Point) -> Iterator[Inequality]:
+    def tangent_planes(self, point: Point) -> Iterator[Row]:
         t, left, right = map(Fraction, (point[self.right], *self.shares_at(point)))
-        yield self.plane(self.tangent(t), t, left, right) if left and right else self.limit(t)
+        if left and right:
+            yield self.plane(self.tangent(t), t, left, right)
+        else:
+            yield from self.across_layers(t)
+
+    def across_layers(self, t: Fraction) -> Iterator[Row]:
+        """With one share at 0 there is no tangent plane, and t stays where it is."""
+        return self.restriction(Box({self.right: Range(t, t)}))
 
     def lines(self, t: Range) -> list[Line]:
         """Lines that the left side is beyond whenever it is beyond f, for t in this range."""

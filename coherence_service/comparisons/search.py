@@ -12,8 +12,12 @@ from coherence_service.comparisons.links import Link
 from coherence_service.comparisons.members import THINNESS, newton, restriction
 from coherence_service.comparisons.programs import Programs, Rows, member_at
 from coherence_service.comparisons.tightening import tightened
-from coherence_service.layers import Agreement, Bound
+from coherence_service.layers import Agreement
 from coherence_service.statements import Assessment, Source
+from service_runtime.errors import OutOfTime
+
+MAX_BOXES = 20_000
+"""The search stops here as if its time had ended, to bound its memory."""
 
 PROGRESS = 0.2
 """A box is tightened again, and not yet split, when tightening closed this share of its gap."""
@@ -30,7 +34,7 @@ class Node:
     score: float
     age: int
     box: Box = field(compare=False)
-    bound: Bound = field(compare=False)
+    sources: tuple[Source, ...] = field(compare=False)
     point: Point = field(compare=False)
     tighten: bool = field(default=True, compare=False)
 
@@ -55,7 +59,7 @@ class Search:
     def run(self, box: Box, gap: float) -> None:
         """Until the bounds meet within the gap. Both are infinite at the end if no member exists."""
         nodes, extra_steps = self._nodes([box], self.outer), EXTRA_STEPS
-        self.sources = nodes[0].bound.sources if nodes else None
+        self.sources = nodes[0].sources if nodes else None
         while nodes:
             self.outer = min(nodes[0].score, self.inner)
             extra_steps -= self._closes(self.outer, gap)
@@ -63,6 +67,8 @@ class Search:
             aim = min(gap, finer) if finer > 1e-12 and extra_steps > 0 else gap
             if self._closes(self.outer, aim):
                 return
+            if len(nodes) > MAX_BOXES:
+                raise OutOfTime
             node = heapq.heappop(nodes)
             self._look_for_member(node, aim)
             for child in [node] if self._closes(node.score, aim) else self._divide(node):
@@ -78,13 +84,16 @@ class Search:
         for box in boxes:
             bound = programs.solve(programs.relaxation(box))
             if bound and (point := programs.read(bound)) is not None:
-                nodes.append(Node(max(floor, programs.score(bound.value)), next(self._ages), box, bound, point))
+                nodes.append(Node(max(floor, programs.score(bound.value)), next(self._ages), box, bound.sources, point))
         return nodes
 
     def _look_for_member(self, node: Node, gap: float) -> None:
         """Newton's method is dear, so it waits for more and more boxes while it brings nothing."""
         hints = {pivot: t for link in self.programs.links for pivot, t in link.hint(node.point, node.box).items()}
-        self._attempt(node, Point(node.point | hints), 0)
+        if hints:
+            self._attempt(node, Point(node.point | hints), 0)
+        if not self._closes(node.score, gap):
+            self._attempt(node, node.point, 0)
         self._newton_pause -= 1
         if self._closes(node.score, gap) or (self._newton_pause > 0 and self.programs.violated(node.point)):
             return
@@ -123,8 +132,9 @@ class Search:
         programs = self.programs
         if links := programs.violated(node.point):
             return links
-        if (point := programs.read(node.bound, exactly=True)) is None:
+        if not (member := member_at(programs.solve(programs.relaxation(node.box)), programs.budget)):
             return []
+        point = programs.point_of(member)
         return programs.violated(point) or sorted(
             programs.links, key=lambda link: -max(node.box[t].width for t in link.pivots)
         )

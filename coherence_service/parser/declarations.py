@@ -3,11 +3,10 @@
 from coherence_service.formulas import TRUE, TRUTH, Formula, Variable
 from coherence_service.parser.phrases import BARE_VALUE, Phrases
 from coherence_service.statements import Declaration
-from coherence_service.tokens import END, NAME, QUOTED, Mistake, folded
+from coherence_service.tokens import END, MAX_NAME_LENGTH, NAME, QUOTED, Mistake, folded
 
 MAX_NAMES = 20_000
 MAX_VALUES = 1_000
-MAX_NAME_LENGTH = 500
 
 
 def declare_events(phrases: Phrases) -> None:

@@ -104,16 +104,21 @@ class Phrases:
 
     def formula(self) -> Formula:
         """A whole formula. Its depth and size are measured as they are with every `define` written out."""
+        spent = self._terms
         formula = self._joined(0)
+        self._terms = spent  # what was spent meanwhile was only a floor, to stop a huge formula early
         groups, depth = _parts_of([formula]), 1
         while groups:
-            self._terms += sum(map(len, groups))
-            if self._terms > MAX_TERMS:
-                self.refuse(f"{MAX_TERMS:,} terms in all formulas together, with each `define` written out")
+            self._spend(sum(map(len, groups)))
             if depth > MAX_NESTING:
                 self.refuse(f"{MAX_NESTING} levels of nesting, with each `define` written out")
             groups, depth = _parts_of(chain.from_iterable(groups)), depth + 1
         return formula
+
+    def _spend(self, terms: int) -> None:
+        self._terms += terms
+        if self._terms > MAX_TERMS:
+            self.refuse(f"{MAX_TERMS:,} terms in all formulas together, with each `define` written out")
 
     def _joined(self, depth: int, loosest: int = 0) -> Formula:
         """Operands joined by the connectives from `loosest` on, by precedence climbing."""
@@ -174,10 +179,18 @@ class Phrases:
             formula = self._value(meaning)
             return Not(formula) if negated else formula
         if not isinstance(meaning, Variable):
+            self._spend(len((meaning or TRUE).scope))
             return meaning or TRUE
         if meaning.values != TRUTH:
             self.note(tokens.column, f"expected `is` and a value after a variable: {_choices(meaning)}")
-        return Is(meaning, 1)
+            return TRUE
+        return self._literals(meaning)["true"]
+
+    def _literals(self, variable: Variable) -> dict[str, Is]:
+        """By folded value."""
+        if variable.name not in self._values:
+            self._values[variable.name] = {folded(v): Is(variable, i) for i, v in enumerate(variable.values)}
+        return self._values[variable.name]
 
     def _advice(self, name: str) -> str:
         if not (closest := self.suggestion(name, self.names)):
@@ -190,9 +203,7 @@ class Phrases:
             if variable is not None:
                 self.note(column, "expected a variable before `is`, found a defined formula")
             return TRUE
-        if variable.name not in self._values:
-            self._values[variable.name] = {folded(v): Is(variable, i) for i, v in enumerate(variable.values)}
-        if formula := self._values[variable.name].get(folded(value)):
+        if formula := self._literals(variable).get(folded(value)):
             return formula
         self.note(column, f"expected {_choices(variable)}, found {self.tokens.cited(value, 'another value')}")
         return TRUE

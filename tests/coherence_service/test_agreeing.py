@@ -68,7 +68,7 @@ def test_random_models_agree_with_scip(seed):
 
 @pytest.mark.parametrize("seed", range(20, 35))
 def test_random_models_with_zero_layers_hold_their_linear_special_cases(seed):
-    assert compare_with_fixed_values(seed, seconds=120) in ("agreed", "incoherent")
+    assert compare_with_fixed_values(seed, seconds=120) in ("agreed", "witnessed only", "incoherent")
 
 
 @pytest.mark.parametrize(
@@ -176,10 +176,20 @@ def test_events_that_are_tied_to_others_get_every_product():
     assert_bounds(text + "ask P(X and C)", [0.5**3, 0.6**3])
 
 
-def test_too_many_tied_events_are_refused():
-    events = ", ".join(f"T{n}" for n in range(11))
-    with pytest.raises(LimitExceeded, match="line 2 makes 11 events independent"):
-        check(f"events {events}\nindependent {events}\nalways atleast(1, {events})")
+@pytest.mark.parametrize(
+    ("size", "lines", "cause"),
+    [
+        (11, "always atleast(1, {0})", "line 2 makes 11 events independent"),
+        (101, "P(atleast(9, {0})) = 0.5", "joins 101 of the independent events of line 2"),
+        (2, "independent {0}\n" * 100, "100 `independent` lines"),
+        (2, "P(T0 | T1) = P(T0)\n" * 5_001, "10,000 nonlinear"),
+    ],
+    ids=["tied", "counted", "lines", "links"],
+)
+def test_limits(size, lines, cause):
+    events = ", ".join(f"T{n}" for n in range(size))
+    with pytest.raises(LimitExceeded, match=cause):
+        check(f"events {events}\nindependent {events}\n{lines.format(events)}")
 
 
 class Checks(Budget):

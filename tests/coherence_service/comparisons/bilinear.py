@@ -12,13 +12,13 @@ from coherence_service.statements import Assessment, Comparison, Constraint, Exc
 
 
 def scip_bound(model, term, side, *, gap=1e-6, seconds=20):
-    """The outer and the inner bound, or None if there is no solution."""
+    """The outer and the inner bound, or None if it finds no solution."""
     program = Bilinear(model)
     scip = program.scip
     scip.setParams({"limits/absgap": gap, "limits/time": seconds, "numerics/feastol": min(1e-6, gap / 100)})
     scip.setObjective(program.probability(term.event, term.condition), "minimize" if side == "lower" else "maximize")
     scip.optimize()
-    return None if scip.getStatus() == "infeasible" else (scip.getDualbound(), scip.getPrimalbound())
+    return (scip.getDualbound(), scip.getPrimalbound()) if scip.getNSols() else None
 
 
 class Bilinear:

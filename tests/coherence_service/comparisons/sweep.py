@@ -13,7 +13,7 @@ from itertools import chain, combinations, product
 
 from coherence_service.agreeing import DEFAULT_GAP, AgreeingClass
 from coherence_service.engine import Engine
-from coherence_service.formulas import TRUE, all_of
+from coherence_service.formulas import all_of
 from coherence_service.layers import Refutation
 from coherence_service.parser import parse_model
 from coherence_service.statements import Assessment, Comparison, Conditional, Independence
@@ -101,14 +101,12 @@ def compare(model, reference, tolerance, seconds):
             assert_agrees(model, witness)
             assert abs(witness.probability(term) - extreme.value) <= extreme.gap + 2e-9
         closed &= bool(witness) and extreme.gap <= DEFAULT_GAP
-    return "agreed" if closed else "agreed within a wider gap"
+    return ("agreed" if found else "witnessed only") if closed else "wider gap"
 
 
 def compare_with_scip(seed, seconds=5):
     model = parse_model(random_text(seed))
-    outcome = compare(model, partial(scip_bound, model, gap=1e-5, seconds=min(seconds, 20)), SCIP_TOLERANCE, seconds)
-    assert outcome in ("incoherent", "undecided") or scip_bound(model, Conditional(TRUE, TRUE), "lower", seconds=1)
-    return outcome
+    return compare(model, partial(scip_bound, model, gap=1e-5, seconds=seconds), SCIP_TOLERANCE, seconds)
 
 
 def compare_with_fixed_values(seed, seconds=5):

@@ -109,10 +109,11 @@ OVER_THE_LIMIT = {
     "100 levels": lambda: "always " + "not " * 5_000 + "A",
     "nesting, with each `define`": lambda: defines(200, "B and {}"),
     "2,000,000 terms": lambda: defines(40, "{0} <-> {0}"),
+    "200,000 words": lambda: "always " + "(" * 3_000_000,
     "100 digits": lambda: "P(A) = 0." + "3" * 5_000,
     "exponent of 300": lambda: "P(A) = 1e-999999999",
     "20,000 declared": lambda: "events " + ", ".join(f"E{n}" for n in range(20_000)),
-    "500 characters": lambda: "events " + "E" * 501,
+    "500 characters": lambda: "events " + "E" + "\u0301\u0316" * 500_000,
     "1,000 values": lambda: "variable V in {" + ", ".join(map(str, range(1_001))) + "}",
     "50,000 statements": lambda: "always A\n" * 50_001,
 }
