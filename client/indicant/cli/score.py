@@ -39,7 +39,8 @@ def score(services: "Services", model: str, patients: tuple[str, ...], as_json: 
     """
     from indicant.records import scoring
 
-    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))  # so that the draft is removed
+    for stop in (signal.SIGINT, signal.SIGTERM):  # leave in good order, so that the draft is removed
+        signal.signal(stop, lambda number, _: sys.exit(128 + number))
     watched = sys.stderr.isatty()
     try:
         summary = scoring.score(services, model, patients, progress=_show_progress if watched else None, **options)

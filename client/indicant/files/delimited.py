@@ -107,7 +107,7 @@ def _widened(header: Header, head: Sequence[Sequence[str]], name: str, given: bo
 def _parse_regular(block: str, separator: str, names: Sequence[str]) -> pl.DataFrame | None:
     """The block, if each of its rows has all its cells and is quoted by the book."""
     data, quoted = block.encode(), '"' in block
-    if quoted and separator + ' "' in block:
+    if quoted and ' "' in block and re.search(f'(^|[\n{separator}]) +"', block):
         return None
     try:
         schema = dict.fromkeys(names, pl.String)

@@ -29,8 +29,10 @@ def find_header(head: Rows, place: str, expect: Collection[str], columns: Sequen
     wide = [i for i, width in enumerate(widths) if width >= min(2, max(widths))]
     at = max(wide, key=lambda i: (names_found(head[i], expect), 2 * widths[i] > max(widths)))
     names = [cell or "" for cell in head[at]]
-    if not names_found(names, expect) and 2 * sum(map(is_number, names)) >= widths[at]:
-        raise InputError(f"{place}, row {at + 1}", "holds numbers, not a header; name the columns with --columns")
+    filled = [name for name in names if name.strip()]
+    like_data = 2 * sum(map(is_number, filled)) >= len(filled) or len(set(filled)) < len(filled)
+    if like_data and not names_found(names, expect):
+        raise InputError(f"{place}, row {at + 1}", "looks like data, not a header; name the columns with --columns")
     if at and widths[at - 1] >= widths[at] > 2:
         raise InputError(f"{place}, row {at}", "is a full row above the header; keep one header row, above the data")
     return Header(names, at + 1)

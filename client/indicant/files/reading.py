@@ -24,7 +24,7 @@ Source = Any
 PARQUET = (".parquet", ".pq")
 WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")  # the last three to be refused as workbooks, not as text
 PARQUET_ROWS = 1 << 18
-TOTALS = re.compile(r"((grand |sub-?)?totals?|totale|totaal|sum|summe|gesamt|overall|average)( ?[:(].*)?")
+TOTALS = re.compile(r"((grand |sub-?)?totals?|totale|totaal|sum|summe|gesamt)( ?[:(].*)?")
 
 
 def read_table(source: Source, expect: Collection[str] = (), **options: Any) -> Table:

@@ -80,7 +80,12 @@ class Table:
     def without_empty_rows(self) -> Self:
         empty = pl.repeat(True, len(self.frame), eager=True)
         for column in self.frame:
-            empty &= column.is_null() | (column.str.strip_chars() == "" if column.dtype == pl.String else False)
+            if column.dtype != pl.String:
+                empty &= column.is_null()
+            elif column.has_nulls() or (column < "!").any():  # far quicker than stripping
+                empty &= column.fill_null("").str.strip_chars() == ""
+            else:
+                return self
             if not empty.any():
                 break
         return self.without(empty)

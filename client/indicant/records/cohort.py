@@ -1,12 +1,14 @@
 """Patient records, from one or more tables to the coded columns that the evidence service takes."""
 
+import re
 from collections.abc import Sequence
 from pathlib import Path
+from typing import TypeVar
 
 import numpy as np
 from google.protobuf.message import Message
 
-from indicant.errors import InputError
+from indicant.errors import InputError, placed
 from indicant.files.cells import is_number, listing
 from indicant.files.reading import Source, is_path, name_list, read_table
 from indicant.files.table import Problems
@@ -23,9 +25,11 @@ from indicant.records.questions import (
     stray_answers,
 )
 from indicant.records.states import Labels
+from indicant.transport import Services
 from indicant_api.evidence.v1 import models_pb2 as pb
 from indicant_api.evidence.v1.comparison_pb2 import CompareRequest
 
+Reply = TypeVar("Reply", bound=Message)
 CHUNK_BYTES = 3_000_000
 DEPENDENCE = {
     "auto": pb.DEPENDENCE_UNSPECIFIED,
@@ -72,10 +76,20 @@ class Cohort:
         self.remarks += [f"{name} is not among the questions, so its cuts were not used." for name in cuts]
         self._check_rows()
 
-    def requests(self, kind: type[pb.FitRequest | CompareRequest]) -> list[Message]:
+    def send(self, services: Services, kind: type[pb.FitRequest | CompareRequest], reply: type[Reply]) -> Reply:
         size = CHUNK_BYTES // (len(self._answers) + 9)
         first, *more = (self._chunk(slice(start, start + size)) for start in range(0, len(self._states), size))
-        return [kind(design=self.design, level=self.level, records=first), *(kind(records=chunk) for chunk in more)]
+        requests: list[Message] = [kind(design=self.design, level=self.level, records=first)]
+        requests += [kind(records=chunk) for chunk in more]
+        with placed(self._user_place):
+            return services.call(requests, reply)
+
+    def _user_place(self, field: str) -> str:
+        if found := re.match(r"design\.questions\[(\d+)\]", field):
+            return f"{self.place}, column {self.design.questions[int(found[1])].name}"
+        if field.startswith(("records.states", "design.states")):
+            return f"{self.place}, column {self.design.states.column}"
+        return self.place if field.startswith(("records", "design.questions")) else field.removeprefix("design.")
 
     def _chunk(self, rows: slice) -> pb.Records:
         return pb.Records(
@@ -148,7 +162,9 @@ class Cohort:
     def _add_measurement(self, name: str, cuts: Sequence[float]) -> None:
         question = cut_question(name, cuts, self._missing.get(name, []))
         coder = Coder(question)
-        self._add(question, [code_column(table, table.column(name), coder) for table in self._tables])
+        coded = [code_column(table, table.column(name), coder) for table in self._tables]
+        self._add(question, coded)
+        self._alone.append([False if codes[i] else None for codes, _ in coded if len(codes) for i in (0, -1)])
         if coder.code(0):
             values = np.concatenate([table.read_numbers(table.column(name))[0] for table in self._tables])
             self.remarks += spike_at_zero(name, values[(self._answers[-1] > 0) & ~np.isnan(values)])
@@ -165,6 +181,6 @@ class Cohort:
             raise InputError(self.place, "has no column that can be a question")
         ends = [(table, i) for table in self._tables if len(table.frame) for i in (0, -1)]
         for (table, index), alone in zip(ends, zip(*self._alone, strict=True), strict=True):
-            if self._counts is None and len(table.frame) > 10 and True in alone and False not in alone:
+            if self._counts is None and len(table.frame) > 5 and True in alone and False not in alone:
                 cause = "has no value in common with any other row, like a heading, units or a note; delete it"
                 raise InputError(table.place(index), cause)

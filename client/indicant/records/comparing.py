@@ -105,6 +105,6 @@ def _chance(probability: float | None) -> str:
 def compare(services: Services, records: Source | Sequence[Source], **options: Unpack[RecordOptions]) -> Comparison:
     """Rank the questions of patient records by diagnosability. It takes the records and the options of `fit`."""
     cohort = Cohort(records, options)
-    reply = services.call(cohort.requests(CompareRequest), CompareResponse)
+    reply = cohort.send(services, CompareRequest, CompareResponse)
     states = States.from_message(cohort.design.states)
     return Comparison.from_message(reply, states=states, remarks=(*cohort.remarks, *reply.remarks))

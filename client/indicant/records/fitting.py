@@ -30,6 +30,6 @@ def fit(services: Services, records: Source | Sequence[Source], **options: Unpac
         columns, sheet, decimal: the column names of a file without a header, a workbook's sheet, and the decimal mark.
     """
     cohort = Cohort(records, options)
-    reply = services.call(cohort.requests(FitRequest), FitResponse)
+    reply = cohort.send(services, FitRequest, FitResponse)
     sources = [source for source in cohort.sources if is_path(source)]
     return FittedModel.of(reply.model, reply.summary, cohort.level, cohort.remarks, sources)

@@ -9,10 +9,11 @@ from typing import Self
 from google.protobuf import json_format
 
 from indicant.display import Block, Heading, Paragraph, Table
-from indicant.errors import InputError
+from indicant.errors import InputError, placed
 from indicant.files.text import FilePath, read_text, write_text
 from indicant.records.wording import DEFAULT_LEVEL, States, signed, with_sd
 from indicant.results import Posterior, Record, Result
+from indicant.tables.weighing import speaks
 from indicant.transport import Services
 from indicant_api.evidence.v1 import models_pb2 as pb
 
@@ -104,6 +105,9 @@ class FittedModel(Result):
         counts = (self.diseased, self.healthy)
         rows = [[state, f"{n:,.0f}", values] for (state, values), n in zip(self.states.rows(), counts, strict=True)]
         yield Table("lrl", [], rows)
+        if diseases := self.message.diseases:
+            each = (f"{name} ({part.diseased:,})" for name, part in zip(self.states.diseased, diseases, strict=True))
+            yield Paragraph(f"Given a prevalence for each, score also tells these diseases apart: {', '.join(each)}.")
         claim = ""
         if len(self.questions) > 1:
             yield Paragraph(f"Dependence: {self.dependence}; {DEPENDENCE[self.dependence]}")
@@ -158,12 +162,9 @@ class FittedModel(Result):
 
 
 def _weight_cells(row: Pattern | AnswerSummary) -> list[str]:
-    lower, upper = row.weight.lower or 0, row.weight.upper or 0
-    speaks = "for" if lower > 0 else "against" if upper < 0 else "unclear"
-    if (speaks == "for" and not row.diseased) or (speaks == "against" and not row.healthy):
-        speaks = "unseen"  # the prior alone speaks
-    interval = f"{signed(lower)} to {signed(upper)}"
-    return [f"{row.diseased:,.0f}", f"{row.healthy:,.0f}", signed(row.weight.mean), interval, speaks]
+    weight, diseased, healthy = row.weight, row.diseased, row.healthy
+    interval = f"{signed(weight.lower)} to {signed(weight.upper)}"
+    return [f"{diseased:,.0f}", f"{healthy:,.0f}", signed(weight.mean), interval, speaks(weight, diseased, healthy)]
 
 
 def read_model(path: FilePath) -> pb.Model:
@@ -181,5 +182,6 @@ def read_model(path: FilePath) -> pb.Model:
 def load_model(services: Services, path: FilePath, *, level: float | None = None) -> FittedModel:
     """Read a model that `FittedModel.save` or `indicant fit -o` wrote."""
     model = read_model(path)
-    reply = services.call(pb.DescribeRequest(model=model, level=level), pb.DescribeResponse)
+    with placed(lambda field: f"{path}, {field.removeprefix('model.')}" if field.startswith("model") else field):
+        reply = services.call(pb.DescribeRequest(model=model, level=level), pb.DescribeResponse)
     return FittedModel.of(model, reply.summary, level)

@@ -22,6 +22,7 @@ ESTIMATES = ("probability", "lower", "upper", "weight", "weight_sd")
 BOUNDS = ("bound_lower", "bound_upper")
 DECISIONS = [name.removeprefix("DECISION_").lower() for name in Decision.keys()[1:]]
 RULED_OUT = "the profile's knowledge rules out these findings"
+STAND_IN = 0.5  # a prevalence where one must be sent, but on which no score that is kept rests
 CHUNK_PATIENTS = 1 << 16
 CHUNK_BYTES = 2_900_000
 
@@ -54,6 +55,10 @@ class Scorer:
     def columns(self) -> list[str]:
         each = [f"probability_{disease}" for disease in self.diseases]
         return [*ESTIMATES, "decision", "problem", *(BOUNDS if self.profile else ()), *each]
+
+    def check(self) -> None:
+        """Have the service judge the evidence and the options before any patient is read."""
+        self.services.call(next(self._requests([np.empty(0, np.uint8)] * len(self.coders), {})), ScoreResponse)
 
     def score(self, table: Table, columns: Sequence[str | None]) -> Scores:
         """Score the table, whose `columns` answer the questions in turn."""
@@ -129,7 +134,7 @@ class Scorer:
         return np.array([self._bounds[key] for key in keys]).reshape(-1, 2).T
 
     def _requests(self, answers: Sequence[Codes], doubles: dict[str, Floats]) -> Iterator[ScoreRequest]:
-        """At least one, so that the service checks the options even when there are no patients."""
+        """At least one, even for no patients."""
         step = min(CHUNK_PATIENTS, CHUNK_BYTES // max(self.weighed + 25, 42 + 8 * len(self.diseases)))
         for start in range(0, max(len(answers[0]), 1), step):
             rows, request = slice(start, start + step), ScoreRequest()
@@ -154,11 +159,11 @@ def _union(problems: Problems) -> Indices:
 
 
 def _prevalences(table: Table, column: str) -> tuple[Floats, Problems]:
-    """Each patient's own prevalence. A row with a problem gets a stand-in, whose score is thrown away."""
+    """Each patient's own prevalence."""
     values, unreadable = table.read_numbers(column)
     wrong = ~((values > 0) & (values < 1))
     outside = np.setdiff1d(np.flatnonzero(wrong), _union(unreadable), assume_unique=True)
-    return np.where(wrong, 0.5, values), {**unreadable, "must be a probability above 0 and below 1": outside}
+    return np.where(wrong, STAND_IN, values), {**unreadable, "must be a probability above 0 and below 1": outside}
 
 
 def _decisions(codes: bytes) -> pl.Series:

@@ -17,7 +17,7 @@ from indicant.records.answers import Coder
 from indicant.records.model import FittedModel, read_model
 from indicant.records.options import real
 from indicant.records.policy import Prevalence, disease_prevalences, read_prevalence, read_thresholds
-from indicant.records.scorer import Scorer
+from indicant.records.scorer import STAND_IN, Scorer
 from indicant.records.summary import Tally
 from indicant.transport import Services
 from indicant_api.evidence.v1.patients_pb2 import ScoreRequest, Study
@@ -73,6 +73,8 @@ def score(
     for name, value in {"level": level, "k": k, "k_prime": k_prime}.items():
         if value is not None:
             setattr(policy, name, real(value, name))
+    with placed(lambda place: _option(place, model)):
+        scorer.check()
     if output is not None:
         check_output(output, inputs := [*inputs, *sources])
     batches, optional = _read_patients(scorer, sources, _unasked(scorer, unasked), as_of, reading)
@@ -88,8 +90,7 @@ def score(
             absent.update(coder.name for coder, column in zip(scorer.coders, columns, strict=True) if not column)
             if is_path(sources[0]) and table.frame.width > len(columns) - len(absent):
                 table = table.without_empty_rows()  # with nothing but answers, an empty row is a patient
-            with placed(lambda place: _option(place, model)):
-                scores = scorer.score(table, columns)
+            scores = scorer.score(table, columns)
             if output is not None:
                 tally.add(table, scores)
             results = scores.results[scorer.columns].rename(lambda name: prefix + name)
@@ -127,8 +128,11 @@ def _open(services: Services, model: Any) -> tuple[Scorer, list[object]]:
 def _set_prevalence(scorer: Scorer, prevalence: Prevalence | None, column: str | None) -> None:
     scorer.prevalence_column, shared = column, scorer.shared
     if prevalence is None:
-        if not column and not scorer.profile:
+        if scorer.profile:
+            return
+        if not column:
             raise InputError("prevalence", "is needed, since records do not show it; or name a --prevalence-column")
+        shared.policy.prevalence.lower = shared.policy.prevalence.upper = STAND_IN
     elif column:
         raise InputError("prevalence", "cannot be given together with a prevalence column")
     elif isinstance(given := read_prevalence(prevalence), tuple):

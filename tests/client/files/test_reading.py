@@ -51,7 +51,7 @@ REFUSALS = [
     (CLEAN.replace("Test", "Age"), "more than one column called 'Age'"),
     (CLEAN.replace("Age,Test", "age,AGE"), "more than one column called 'Age'"),
     (CLEAN.replace("Age", "Ages"), "has no column 'Age'; did you mean 'Ages'"),
-    (CLEAN.partition("\n")[2], "row 1: holds numbers, not a header; name the columns with --columns"),
+    (CLEAN.partition("\n")[2], "row 1: looks like data, not a header; name the columns with --columns"),
     ("1,33,no\n" + CLEAN, "row 1: is a full row above the header"),
     (CLEAN + "Total,153.75,\n", "row 5: looks like a row of totals"),
     (CLEAN.replace("40", "forty"), "row 3, column Age: 'forty' is not a number"),
@@ -220,3 +220,17 @@ def test_blocks_of_any_size_give_the_cells_that_were_written(saved, monkeypatch,
 def test_an_inch_mark_is_text(saved):
     table = read_table(saved('a,b\n5" nail,1\nx,2\n6" nail,3\n7" nail,4\n'))
     assert table.frame["a"].to_list() == ['5" nail', "x", '6" nail', '7" nail']
+
+
+def test_the_fast_parser_takes_only_blocks_that_the_exact_one_reads_alike():
+    draw, taken = random.Random(0), 0
+    cells = ["a", "", "b", '"q"', '"x,y"', '""', '"a""b"', '5"', ' "s"', '"l\nm"', "c,", ",", '"', " ", "\n"]
+    for _ in range(1500):
+        rows = (",".join(draw.choices(cells, [20, 10, 20, *[1] * 12], k=3)) for _ in range(draw.randint(1, 4)))
+        block = "\n".join(rows) + draw.choice(["", "\n"])
+        if (fast := delimited._parse_regular(block, ",", list("abc"))) is not None:
+            exact, _ = delimited._parse_irregular(block, ",", list("abc"), "t", 1)
+            tidy = pl.all().fill_null("").str.strip_chars_start(" ")
+            assert (fast.select(tidy).rows(), {}) == (exact.frame.select(tidy).rows(), exact.problems), block
+            taken += 1
+    assert taken > 500
