@@ -1,7 +1,7 @@
 """Wide formulas as chains of auxiliary variables, each of which takes in a few more parts."""
 
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from itertools import groupby
 
 from coherence_service.atoms.elimination import TooWide, cells
@@ -24,6 +24,8 @@ from coherence_service.formulas import (
 )
 
 NARROW_CELLS = 16
+LONG_CHAIN = 128
+BRANCH = 16
 MAX_LINKS = 40_000
 
 Need = tuple[int, int]
@@ -95,6 +97,11 @@ class Chains:
         if not (formula.is_conjunction or formula.is_disjunction):
             return self._count(parts, formula)
         join = all_of if formula.is_conjunction else any_of
+        if len(parts) > LONG_CHAIN:  # pivots are quicker on a bush of short chains
+            return self._chain_of(join, [join(*parts[i : i + BRANCH]) for i in range(0, len(parts), BRANCH)])
+        return self._chain_of(join, parts)
+
+    def _chain_of(self, join: Callable[..., Formula], parts: list[Formula]) -> Formula:
         so_far: list[Formula] = []
         for place, group in groupby(parts, self._place):
             step = join(*so_far, *[part if isinstance(place, frozenset) else self._literal(part) for part in group])

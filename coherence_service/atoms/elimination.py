@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from coherence_service.formulas import Scope, Variable, by_name
 
 MAX_CLIQUE_CELLS = 2**20
+MAX_CLIQUE_VARIABLES = 24
 
 
 class TooWide(Exception):
@@ -67,11 +68,11 @@ class Decomposition:
 
 
 def _eliminate(scopes: Iterable[Scope]) -> list[tuple[Variable, Scope]]:
-    """Removes one variable at a time, that with the smallest clique first, and joins up its neighbours."""
+    """Removes one variable at a time and joins up its neighbours. The one that needs fewest new links goes first."""
     scopes = set(scopes)
     variables = by_name(Scope().union(*scopes))
     numbers = {variable: number for number, variable in enumerate(variables)}
-    bits = [round(1024 * math.log2(len(variable.values))) for variable in variables]
+    sizes = [len(variable.values) for variable in variables]
     around = [{number} for number in range(len(variables))]
     for scope in scopes:
         if cells(scope) > MAX_CLIQUE_CELLS:
@@ -79,23 +80,28 @@ def _eliminate(scopes: Iterable[Scope]) -> list[tuple[Variable, Scope]]:
         members = [numbers[variable] for variable in scope]
         for member in members:
             around[member].update(members)
-    weights = [sum(map(bits.__getitem__, members)) for members in around]
-    queue = sorted(zip(weights, range(len(variables)), strict=True))
-    order = []
+
+    def cost(number: int) -> tuple[float, int, int]:
+        clique = around[number]
+        if len(clique) > MAX_CLIQUE_VARIABLES or (size := math.prod([sizes[n] for n in clique])) > MAX_CLIQUE_CELLS:
+            return math.inf, len(clique), number
+        return sum([len(clique - around[member]) for member in clique]), size, number
+
+    costs = {number: cost(number) for number in range(len(variables))}
+    queue, order = sorted(costs.values()), []
     while queue:
-        weight, number = heapq.heappop(queue)
-        if weight != weights[number]:
+        links, _, number = entry = heapq.heappop(queue)
+        if costs.get(number) != entry:
             continue
-        weights[number] = -1
+        del costs[number]
         neighbours = around[number] - {number}
-        scope = Scope([variables[neighbour] for neighbour in neighbours])
-        if weight > 1024 * math.log2(MAX_CLIQUE_CELLS):
-            raise TooWide(scope | {variables[number]})
-        order.append((variables[number], scope))
+        order.append((variables[number], Scope([variables[neighbour] for neighbour in neighbours])))
+        if links == math.inf:
+            raise TooWide(order[-1][1] | {variables[number]})
         for neighbour in neighbours:
-            added = neighbours - around[neighbour]
-            around[neighbour] |= added
+            around[neighbour] |= neighbours
             around[neighbour].remove(number)
-            weights[neighbour] += sum(map(bits.__getitem__, added)) - bits[number]
-            heapq.heappush(queue, (weights[neighbour], neighbour))
+        for neighbour in neighbours:
+            costs[neighbour] = cost(neighbour)
+            heapq.heappush(queue, costs[neighbour])
     return order

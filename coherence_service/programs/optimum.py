@@ -6,10 +6,11 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from coherence_service.programs.highs import Guess
 from coherence_service.programs.program import Floats, Program
 from coherence_service.programs.rational import ONE, Vector
 from coherence_service.programs.simplex import Vertex
-from coherence_service.programs.units import guess, is_uneven, magnitudes
+from coherence_service.programs.units import guess, is_uneven, magnitudes, mend
 from service_runtime.budget import Budget
 
 NOISE = 1e-14
@@ -29,7 +30,7 @@ class Optimum:
     def __init__(self, program: Program, reach: float, start: Start, budget: Budget) -> None:
         self.program, self.reach = program, reach
         self.guess = guess(program, start.basis, start.sizes, budget)
-        self.end = Start(self.guess.basis)
+        self.end, self._rescaled = Start(self.guess.basis), bool(start.sizes)
         self.vertex: Vertex | None = None
         self.estimate = float(program.float_costs @ self.guess.point) if self.guess.optimal else np.inf
         self.duals = _tidy(self.guess.duals, program) if self.guess.optimal else np.zeros(len(program.rows))
@@ -71,9 +72,17 @@ class Optimum:
                 vertex = Vertex(program, basis, budget)
                 if not vertex.violations:
                     yield vertex
-                guesses = (guess(program, start, magnitudes(vertex.values), budget) for start in (basis, []))
+                guesses = self._guesses_from(vertex, budget)
                 basis = next((new.basis for new in guesses if new.optimal and frozenset(new.basis) not in seen), [])
         yield from (vertex or Vertex(program, (~i for i in range(len(program.rows))), budget)).walk()
+
+    def _guesses_from(self, vertex: Vertex, budget: Budget) -> Iterator[Guess]:
+        """Violations are mended in plain units, until it turns out that those cannot show the optimum."""
+        if vertex.violations and not self._rescaled:
+            yield mend(vertex, budget)
+        self._rescaled = True
+        for start in (list(vertex.basis), []):
+            yield guess(self.program, start, magnitudes(vertex.values), budget)
 
 
 def _tidy(duals: Floats, program: Program) -> Floats:
