@@ -13,14 +13,15 @@ def trigamma(x: Floats) -> Floats:
     """On a long array, the recurrence and the asymptotic series are several times quicker than SciPy."""
     if x.size < 200:
         return zeta(2, x)
-    inverse = 1 / (x + SHIFT)
+    values = x.flatten()
+    small = np.flatnonzero(values < SHIFT)
+    skipped = (1 / (values[small] + np.arange(SHIFT)[:, None]) ** 2).sum(0)
+    values[small] += SHIFT
+    inverse = 1 / values
     square, series = inverse * inverse, np.zeros_like(inverse)
     for coefficient in BERNOULLI:
         series += coefficient
         series *= square
-    value: Floats = inverse * (1 + series) + square / 2
-    for step in reversed(range(SHIFT)):
-        np.add(x, step, out=square)
-        square *= square
-        value += np.reciprocal(square, out=square)
-    return value
+    values = inverse * (1 + series) + square / 2
+    values[small] += skipped
+    return values.reshape(x.shape)

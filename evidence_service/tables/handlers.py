@@ -20,7 +20,8 @@ from service_runtime.budget import Budget
 from service_runtime.errors import InvalidInput, LimitExceeded
 
 MAX_TABLES = 20_000
-TABLES_AT_ONCE = 2_000
+EXACT_BLOCK, QUICK_BLOCK = 1_000, 5_000
+"""The tables that are weighed between looks at the budget."""
 SUMMARY = ("mean", "sd", "lower", "upper")
 
 
@@ -66,9 +67,10 @@ def weigh(request: pb.WeighRequest, budget: Budget) -> pb.WeighResponse:
 def weigh_tables(request: pb.WeighTablesRequest, budget: Budget) -> pb.WeighTablesResponse:
     tables, level = Table.of(_columns(request), _prior(request)), credibility(given(request, "level"))
     reply = pb.WeighTablesResponse(level=level)
-    for start in range(0, len(tables.counts) or 1, TABLES_AT_ONCE):
+    size = QUICK_BLOCK if request.skip_intervals and not request.HasField("prevalence") else EXACT_BLOCK
+    for start in range(0, len(tables.counts) or 1, size):
         budget.check()
-        table = Table(*(part[start : start + TABLES_AT_ONCE] for part in tables))
+        table = Table(*(part[start : start + size] for part in tables))
         law, moments = table.weights(), table.divergence()
         limits = () if request.skip_intervals else law.interval(level)
         weights = [law.cumulant(1), np.sqrt(law.cumulant(2)), *limits]
