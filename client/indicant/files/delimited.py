@@ -107,6 +107,8 @@ def _widened(header: Header, head: Sequence[Sequence[str]], name: str, given: bo
 def _parse_regular(block: str, separator: str, names: Sequence[str]) -> pl.DataFrame | None:
     """The block, if each of its rows has all its cells and is quoted by the book."""
     data, quoted = block.encode(), '"' in block
+    if data and not data.endswith(b"\n"):
+        data += b"\n"  # or polars overlooks a surplus separator at the very end
     if quoted and ' "' in block and re.search(f'(^|[\n{separator}]) +"', block):
         return None
     try:

@@ -143,7 +143,7 @@ def test_several_diseases(services):
 @pytest.mark.parametrize("prevalence", [None, 0.1, (0.2, 0.4)])
 def test_a_profile_scores_as_it_diagnoses(services, examples, tmp_path, prevalence):
     shutil.copy(examples / "biliary.csv", tmp_path)
-    knowledge = 'knowledge = """\nevents Stone\nStone implies not Test1\nP(Stone | Intrahepatic) <= 0.01\n"""\n'
+    knowledge = 'knowledge = """\nevents Stone\nalways Stone -> not Test1\nP(Stone | Intrahepatic) <= 0.01\n"""\n'
     (tmp_path / "p.toml").write_text(knowledge + (examples / "biliary.toml").read_text())
     profile = load_profile(tmp_path / "p.toml")
     rows = [("yes", "yes", None), ("no", None, "yes"), ("yes", "no", "yes"), ("no", "no", None), ("yes", "yes", None)]
