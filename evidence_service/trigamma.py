@@ -6,7 +6,7 @@ from scipy.special import zeta
 from evidence_service.arrays import Floats
 
 SHIFT = 8
-BERNOULLI = (-691 / 2730, 5 / 66, -1 / 30, 1 / 42, -1 / 30, 1 / 6)
+BERNOULLI = (7 / 6, -691 / 2730, 5 / 66, -1 / 30, 1 / 42, -1 / 30, 1 / 6)
 
 
 def trigamma(x: Floats) -> Floats:
