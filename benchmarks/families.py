@@ -1,6 +1,7 @@
 """Seeded families of linear models at any size, as `.prob` text. Each has a query whose answer is not [0, 1]."""
 
 import random
+from itertools import pairwise
 
 
 def names(prefix, count):
@@ -31,7 +32,7 @@ def chain(size, seed=0):
     """Each event depends on the one before."""
     draw, links = random.Random(seed), names("X", size)
     lines = [f"P(X0) {within(draw, 0.2, 0.6)}"]
-    for before, link in zip(links, links[1:], strict=False):
+    for before, link in pairwise(links):
         lines.append(f"P({link} | {before}) {within(draw, 0.7, 0.9)}")
         lines.append(f"P({link} | not {before}) {within(draw, 0.05, 0.3)}")
     return text(links, *lines, f"ask P({links[-1]})")

@@ -34,7 +34,7 @@ class System:
     def bound(self, bets: list[Bet], term: Term, side: Side, outer: bool, budget: Budget) -> Bound | None:
         terms = [term] if bets is self.cones.stated else [term, *terms_of(bets)]
         descent = self._descend(bets, term.condition, terms, budget)
-        return descent and _extend(self.cones, terms, descent, side, outer, budget)
+        return _extend(self.cones, terms, descent, side, outer, budget) if descent else None
 
     def _descend(self, bets: list[Bet], avoided: Formula, terms: list[Term], budget: Budget) -> Descent | None:
         cone, stated = partial(self.cones.covering, terms, budget), self.cones.stated

@@ -5,15 +5,17 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 
 import numpy as np
+from flint import fmpq
 
 from coherence_service.programs.highs import Guess
 from coherence_service.programs.program import Floats, Program
-from coherence_service.programs.rational import ONE, Vector
+from coherence_service.programs.rational import ONE, ZERO, Vector
 from coherence_service.programs.simplex import Vertex
 from coherence_service.programs.units import guess, is_uneven, magnitudes, mend
 from service_runtime.budget import Budget
 
 NOISE = 1e-14
+PATIENCE = 12
 
 
 @dataclass
@@ -65,16 +67,21 @@ class Optimum:
 
     def _feasible_vertices(self, budget: Budget) -> Iterator[Vertex]:
         """HiGHS goes on from each vertex in units that suit it, while that leads anywhere. Exact pivots finish."""
-        program, basis, seen, vertex = self.program, self.end.basis, set(), None
+        program, basis, seen = self.program, self.end.basis, set()
+        best: Vertex | None = None
+        fruitless = 0
         with suppress(ZeroDivisionError):  # rounding can hide that a basis is singular
-            while basis:
+            while basis and fruitless < PATIENCE:
                 seen.add(frozenset(basis))
                 vertex = Vertex(program, basis, budget)
+                fruitless = 0 if best is None or _distance(vertex) < _distance(best) else fruitless + 1
+                if best is None or _distance(vertex) <= _distance(best):
+                    best = vertex
                 if not vertex.violations:
                     yield vertex
                 guesses = self._guesses_from(vertex, budget)
                 basis = next((new.basis for new in guesses if new.optimal and frozenset(new.basis) not in seen), [])
-        yield from (vertex or Vertex(program, (~i for i in range(len(program.rows))), budget)).walk()
+        yield from (best or Vertex(program, (~i for i in range(len(program.rows))), budget)).walk()
 
     def _guesses_from(self, vertex: Vertex, budget: Budget) -> Iterator[Guess]:
         """Violations are mended in plain units, until it turns out that those cannot show the optimum."""
@@ -83,6 +90,11 @@ class Optimum:
         self._rescaled = True
         for start in (list(vertex.basis), []):
             yield guess(self.program, start, magnitudes(vertex.values), budget)
+
+
+def _distance(vertex: Vertex) -> tuple[fmpq, fmpq]:
+    """How far from the optimum: first by the worst violation, then by cost."""
+    return max((abs(vertex.values[variable]) for variable in vertex.violations), default=ZERO), vertex.cost
 
 
 def _tidy(duals: Floats, program: Program) -> Floats:

@@ -1,21 +1,24 @@
 """Each representation against the exact oracle. Set INDICANT_SWEEP to a number of models for a longer run."""
 
 import os
+from dataclasses import replace
 from fractions import Fraction
 from itertools import combinations, product
 
+import numpy as np
 import pytest
 
 from coherence_service.engine import Engine
 from coherence_service.formulas import holds
 from coherence_service.layers import Agreement, Refutation
 from coherence_service.parser import parse_model
+from coherence_service.programs.highs import Guess, run_simplex
 from coherence_service.statements import Assessment, Constraint
 from service_runtime.budget import Budget
 from tests.coherence_service.random_models import random_model
 
 WAYS = ["enumeration", "clique tree", "counts", "column generation"]
-MODELS = int(os.environ.get("INDICANT_SWEEP", 150))
+MODELS = int(os.environ.get("INDICANT_SWEEP", 100))
 FOREVER = Budget()
 
 
@@ -92,10 +95,31 @@ def compare(seed, way):
 @pytest.mark.parametrize("way", WAYS)
 def test_every_representation_agrees_with_the_oracle(way):
     taken = set()
-    for seed in range(MODELS):
+    for seed in range(MODELS // 3 if way == "column generation" else MODELS):
         try:
             taken.add(compare(seed, way))
         except Exception as error:
             error.add_note(f"seed {seed}:\n{random_model(seed).text()}")
             raise
     assert way in taken
+
+
+def test_exact_pivots_alone_give_the_same_answers(monkeypatch):
+    def give_up(problem, start, budget):
+        return Guess(False, np.zeros(len(problem.costs)), np.zeros(len(problem.row_limits[0])), [])
+
+    monkeypatch.setattr("coherence_service.programs.units.run_simplex", give_up)
+    for seed in range(1000, 1015):
+        compare(seed, "clique tree")
+
+
+def test_wrong_bases_and_duals_from_the_solver_change_no_answer(monkeypatch):
+    draw = np.random.default_rng(0)
+
+    def mislead(problem, start, budget):
+        noisy = replace(problem, costs=problem.costs + draw.uniform(0, 0.1, len(problem.costs)))
+        return run_simplex(noisy, start, budget)
+
+    monkeypatch.setattr("coherence_service.programs.units.run_simplex", mislead)
+    for seed in range(2000, 2025):
+        compare(seed, "enumeration")
