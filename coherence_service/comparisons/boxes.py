@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 from fractions import Fraction
 from typing import NamedTuple
 
-from coherence_service.formulas import TRUE, Formula, all_of, conjuncts, negation
+from coherence_service.formulas import TRUE, Formula, Not, all_of, conjuncts, negation
 from coherence_service.notation import formula_text
 from coherence_service.statements import Assessment, Conditional
 
@@ -76,8 +76,12 @@ class Point(dict[Conditional, float]):
 
 def axis_of(term: Conditional) -> Conditional:
     """One spelling for terms that differ only in the order and repetition of their conjuncts."""
-    given = set(conjuncts(term.condition))
-    return Conditional(_in_order(set(conjuncts(term.event)) - given), _in_order(given))
+    given = _parts(term.condition)
+    return Conditional(_in_order(_parts(term.event) - given), _in_order(given))
+
+
+def _parts(formula: Formula) -> set[Formula]:
+    return {Not(_in_order(_parts(part.part))) if isinstance(part, Not) else part for part in conjuncts(formula)}
 
 
 def _in_order(parts: set[Formula]) -> Formula:
