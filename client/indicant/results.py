@@ -6,7 +6,6 @@ from collections.abc import Callable, Iterable, Mapping
 from functools import cache
 from typing import TYPE_CHECKING, Any, Self, dataclass_transform, get_args
 
-from google.protobuf.descriptor import FieldDescriptor
 from google.protobuf.message import Message
 
 from indicant.display import Block, as_html, as_text
@@ -88,7 +87,7 @@ def _fields(cls: Any) -> tuple[dataclasses.Field[Any], ...]:
 
 
 @cache
-def _reading(cls: type[Record], message: type[Message]) -> tuple[dict[str, Any], dict[FieldDescriptor, Reader]]:
+def _reading(cls: type[Record], message: type[Message]) -> tuple[dict[str, Any], dict[Any, Reader]]:
     """For the fields that a record shares with a message: their values when unset, and how to read them when set."""
     shared, empty = message.DESCRIPTOR.fields_by_name, message()
     readers = {shared[f.name]: _reader(shared[f.name], f.type) for f in _fields(cls) if f.name in shared}
@@ -96,7 +95,7 @@ def _reading(cls: type[Record], message: type[Message]) -> tuple[dict[str, Any],
     return unset, readers
 
 
-def _reader(field: FieldDescriptor, annotation: Any) -> Reader:
+def _reader(field: Any, annotation: Any) -> Reader:
     read: Reader
     if field.message_type and field.message_type.GetOptions().map_entry:
         return lambda pairs: dict(sorted(pairs.items()))

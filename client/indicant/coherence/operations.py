@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterable
 from numbers import Real
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal, TypeAlias, get_args
+from typing import TYPE_CHECKING, Any, Literal, TypeAlias, get_args
 
 from google.protobuf.message import Message
 
@@ -112,7 +112,7 @@ def _several(given: object) -> Iterable[object]:
     return given if isinstance(given, Iterable) and not isinstance(given, str) else [given]
 
 
-def _choice(place: str, word: object, words: tuple[str, ...], enum: str) -> str:
+def _choice(place: str, word: object, words: tuple[str, ...], enum: str) -> Any:
     if word not in words:
         raise InputError(place, f"must be {' or '.join(map(repr, words))}, but is {word!r}")
     return f"{enum}_{word}".upper()
