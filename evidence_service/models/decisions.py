@@ -10,6 +10,7 @@ from scipy.special import logit
 from evidence_service.arrays import Floats
 from evidence_service.models.patterns import Codes, Flags, Indices
 from evidence_service.models.studies import Evidence, Weights
+from evidence_service.models.weighing import normal_reach
 from service_runtime.budget import Budget
 
 UNBOUNDED = np.array([[0.0], [1.0]])
@@ -96,12 +97,20 @@ def _in_doubt(weights: Weights, studies: Indices, patients: Patients, policy: Po
 def _log_odds_limits(
     weights: Weights, patients: Patients, policy: Policy, widening: Floats | float = 0.0
 ) -> tuple[Floats, Floats]:
-    """Over the whole range of the prevalence, and always around the estimate, even one that the guard has moved."""
+    """Over the whole range of the prevalence, and always around the estimate.
+
+    A guarded answer may not narrow them: they hold the estimate with the doubt that the other answers leave.
+    """
     lower = weights.lower - widening if policy.k is None else weights.mean - policy.k * weights.sd
     upper = weights.upper + widening if policy.k_prime is None else weights.mean + policy.k_prime * weights.sd
+    least = most = weights.log_ratio
+    if weights.guarded.any():
+        other_sd = np.sqrt(np.maximum(weights.sd**2 * (1 - 1e-12) - weights.guarded, 0)) * (weights.guarded > 0)
+        below, above = (normal_reach(policy.level) if k is None else k for k in (policy.k, policy.k_prime))
+        least, most = least - below * other_sd, most + above * other_sd
     return (
-        np.minimum(lower, weights.log_ratio) + logit(patients.prevalence[0]),
-        np.maximum(upper, weights.log_ratio) + logit(patients.prevalence[2]),
+        np.minimum(lower, least) + logit(patients.prevalence[0]),
+        np.maximum(upper, most) + logit(patients.prevalence[2]),
     )
 
 
@@ -138,4 +147,4 @@ def _chosen(applies: Flags, cases: dict[int, Flags], otherwise: int) -> Codes:
 def _probability(log_odds: Floats) -> Floats:
     """The logistic function; SciPy's is not vectorised and takes twice as long."""
     with np.errstate(over="ignore"):
-        return np.reciprocal(1 + np.exp(-log_odds))
+        return np.asarray(1 / (1 + np.exp(-log_odds)))

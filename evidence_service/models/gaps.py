@@ -58,9 +58,9 @@ def sum_over_gaps(levels: Sequence[Floats], counts: Sequence[Floats], codes: Cod
     sums, tops = _unfold(levels, codes, budget)
     states = [_sum_state([level[state] for level in levels], sums, budget) for state in range(2)]
     log_chance, mean, a, b, stretch = np.stack(states, axis=-1)[:, tops]
-    seen = np.zeros((2, 0), bool)
+    seen: Flags = np.zeros((2, 0), bool)
     for level, (contexts, below) in zip(counts[::-1], sums[::-1], strict=True):
-        seen = ((level[:, contexts] > 0) & (_with_ends(seen)[:, below] > 0)).any(axis=-1)
+        seen = (level[:, contexts] * _with_ends(seen)[:, below]).sum(axis=-1) > 0
     return Summed(log_chance @ SIGNS, mean @ SIGNS, WeightLaw(a, b, stretch * SIGNS), seen[:, tops])
 
 

@@ -5,6 +5,7 @@ from itertools import chain
 
 from evidence_service.inputs import credibility, given
 from evidence_service.models import bedside, enclosure, fitting, requests, scoring
+from evidence_service.models.diseases import AnyDisease
 from evidence_service.models.messages import read_records, reply
 from evidence_service.models.model import Dependence
 from evidence_service.models.storage import read_model, write_model
@@ -52,12 +53,13 @@ def score(request: patients_pb2.ScoreRequest, budget: Budget) -> patients_pb2.Sc
     evidence, policy = requests.read_evidence(request.studies), requests.read_policy(request.policy)
     diseases = requests.read_disease_prevalences(request, evidence)
     patients = requests.read_patients(request, evidence.questions, diseases)
-    scores = scoring.score(evidence, patients, policy, budget)
+    mixture = AnyDisease(evidence.parts[0][0], diseases) if len(diseases) else None
+    scores = scoring.score(mixture or evidence, patients, policy, budget)
     response = patients_pb2.ScoreResponse()
     for name, column in scores._asdict().items():
         setattr(response, name, column.tobytes())
-    if len(diseases):
-        shares = evidence.disease_shares(patients.codes, diseases, budget)
+    if mixture:
+        shares = mixture.shares(patients.codes, policy.level, budget)
         response.disease_probabilities.extend((share * scores.probability).tobytes() for share in shares)
     return response
 

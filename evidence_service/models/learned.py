@@ -3,14 +3,24 @@
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import ndtri, zeta
+from scipy.special import zeta
 
 from evidence_service.arrays import Floats
 from evidence_service.divergence import Divergence
 from evidence_service.models.lookups import Lookup, merged, summed
 from evidence_service.models.model import Contrast, Factor, with_prior
 from evidence_service.models.patterns import Codes, Indices
-from evidence_service.models.weighing import COLUMNS, GUARDED, LOG_RATIO, MEAN, SIGNS, VARIANCE, Posterior, chances
+from evidence_service.models.weighing import (
+    COLUMNS,
+    GUARDED,
+    LOG_RATIO,
+    MEAN,
+    SIGNS,
+    VARIANCE,
+    Posterior,
+    chances,
+    normal_reach,
+)
 from evidence_service.weights import WeightLaw
 from service_runtime.budget import Budget
 
@@ -19,9 +29,9 @@ CONTEXT_PRIOR = 10.0
 NEARLY_NORMAL = 1e4
 """The difference of two logarithms of beta variables with both parameters this large passes for a normal variable."""
 
-SAMPLING_ALLOWANCE, MISFIT_ALLOWANCE, SHRINKAGE_ALLOWANCE = 1.5, 2.0, 0.25
-"""With several answers, the multiples of the counts' variance, the misfit and the squared discount that make the
-weight's variance. They bring the intervals' coverage on synthetic cohorts to about what they claim."""
+SAMPLING_ALLOWANCE, MISFIT_ALLOWANCE, SHRINKAGE_ALLOWANCE, RELIEF_ALLOWANCE = 1.5, 2.0, 0.25, 3.0
+"""With several answers, the multiples of the counts' variance, the misfit and the squared discount (more so when it is
+partly given back) that make the weight's variance. On synthetic cohorts they give about the claimed coverage."""
 
 SHRUNK, DISCOUNT, SAMPLING_VARIANCE, HELD = range(4)
 """The columns of a question's lookup table. The discount is what shrinkage took from the weight."""
@@ -85,6 +95,7 @@ class Learned:
         self._lookups = {factor.question: self._lookup(factor) for factor in contrast.factors}
         self._blocks = merged(self._lookups.values())
         self._relief = relief(np.arange(len(self.order) + 1.0), contrast)
+        self._discount_allowance = SHRINKAGE_ALLOWANCE + RELIEF_ALLOWANCE * self._relief * (1 - self._relief)
 
     def _lookup(self, factor: Factor) -> Lookup:
         margin, *contexts = self._cells[factor.question]
@@ -102,13 +113,13 @@ class Learned:
         """The mean and variance of weights, for patients with so many answers; or of one of `parts` of a weight."""
         shrunk, discount, sampling = looked_up[:, SHRUNK], looked_up[:, DISCOUNT], looked_up[:, SAMPLING_VARIANCE]
         misfit = MISFIT_ALLOWANCE * self._contrast.misfit / len(self.order) / parts * answered
-        variance = SAMPLING_ALLOWANCE * sampling + SHRINKAGE_ALLOWANCE * discount**2 + misfit
+        variance = SAMPLING_ALLOWANCE * sampling + self._discount_allowance.take(answered) * discount**2 + misfit
         return shrunk + self._relief.take(answered) * discount, np.where(answered > 1, variance, sampling)
 
     def weigh(self, codes: Codes, budget: Budget) -> Floats:
         looked_up, columns = summed(self._blocks, codes), np.zeros((COLUMNS, codes.shape[1]))
         columns[MEAN], columns[VARIANCE] = self._moments(looked_up, (codes > 0).view(np.uint8).sum(0, dtype=np.uint8))
-        columns[LOG_RATIO], columns[GUARDED] = columns[MEAN], looked_up[:, HELD]
+        columns[LOG_RATIO], columns[GUARDED] = columns[MEAN], columns[VARIANCE] * (looked_up[:, HELD] > 0)
         return columns.T
 
     def law(self, codes: Codes, budget: Budget) -> WeightLaw:
@@ -123,7 +134,7 @@ class Learned:
         lookups = [self._lookups[question] for question in self.order if answers[question]]
         looked_up = np.array([table[*answers[list(scope)]] for scope, table in lookups])
         mean, variance = self._moments(looked_up, len(lookups), len(lookups))
-        reach = ndtri((1 + level) / 2) * np.sqrt(variance)
+        reach = normal_reach(level) * np.sqrt(variance)
         return list(map(Posterior, mean, np.sqrt(variance), mean - reach, mean + reach))
 
     def prospect(self, answers: Codes, question: int) -> tuple[Floats, float]:

@@ -18,6 +18,8 @@ MAX_RECORDS = 10_000_000
 MAX_RECORD_ANSWERS = 200_000_000
 """Both count only distinct records; the second is those times the questions."""
 REGROUP_AT = 2_000_000
+MAX_TALLY_CELLS = 1 << 18
+"""Up to here, counting the missing answers too is quicker than picking out the records without any."""
 
 UNLABELLED, HEALTHY, DISEASED = range(3)
 
@@ -46,16 +48,13 @@ class Records:
 
     def tally(self, questions: Sequence[int]) -> Floats:
         """The patients who answered all these questions, by state (diseased first) and then by each answer."""
-        sizes = [2, *(len(self.questions[question].answers) + 1 for question in questions)]
-        columns = [(self.states == HEALTHY).view(np.uint8), *(self.codes[question] for question in questions)]
-        if math.prod(sizes) > max(len(self.counts), 4096):  # mostly cells for missing answers, so drop those first
-            answered = np.all(columns[1:], axis=0)
-            columns, sizes = (
-                [columns[0][answered], *(c[answered] - 1 for c in columns[1:])],
-                [2, *(s - 1 for s in sizes[1:])],
-            )
-            return _count(columns, sizes, self.counts[answered])
-        return _count(columns, sizes, self.counts)[:, *[slice(1, None)] * len(questions)]
+        sizes = [len(self.questions[question].answers) for question in questions]
+        healthy, answers = (self.states == HEALTHY).view(np.uint8), self.codes[list(questions)]
+        with_missing = [2, *(size + 1 for size in sizes)]
+        if math.prod(with_missing) <= MAX_TALLY_CELLS:
+            return _count([healthy, *answers], with_missing, self.counts)[:, *[slice(1, None)] * len(questions)]
+        answered = answers.all(axis=0)
+        return _count([healthy[answered], *answers[:, answered] - 1], [2, *sizes], self.counts[answered])
 
     def weighted(self, counts: Floats) -> "Records":
         """The same records with other counts."""

@@ -1,7 +1,7 @@
 """Studies, policies and patients as messages, with their input rules."""
 
 import math
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from functools import lru_cache
 
 import numpy as np
@@ -16,7 +16,8 @@ from evidence_service.models.studies import Evidence, Study
 from indicant_api.evidence.v1 import patients_pb2, quantities_pb2
 from service_runtime.errors import InvalidInput, LimitExceeded
 
-MAX_SETTINGS = 100
+MAX_MODELS = 500
+"""In one request: every setting of every study."""
 MAX_K = 100
 LOADED_PROFILES = 16
 SCORE_BYTES = 42
@@ -25,7 +26,9 @@ SCORE_BYTES = 42
 PREVALENCE_RULE = "must be above 0 and below 1, such as 0.3 for 30%"
 
 
-def read_evidence(studies: Iterable[patients_pb2.Study]) -> Evidence:
+def read_evidence(studies: Sequence[patients_pb2.Study]) -> Evidence:
+    if sum(len(study.settings) for study in studies) > MAX_MODELS:
+        raise LimitExceeded(f"the studies may hold at most {MAX_MODELS} models and tables in all")
     return _load(tuple(study.SerializeToString() for study in studies))
 
 
@@ -45,8 +48,6 @@ def _load(serialized: tuple[bytes, ...]) -> Evidence:
 
 
 def _read_study(message: patients_pb2.Study, field: str) -> Study:
-    if len(message.settings) > MAX_SETTINGS:
-        raise LimitExceeded(f"a question may be studied in at most {MAX_SETTINGS} settings")
     settings = [read_model(model, f"{field}.settings[{place}]") for place, model in enumerate(message.settings)]
     if not settings:
         raise InvalidInput(f"{field}.settings", "must hold a model")

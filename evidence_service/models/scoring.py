@@ -34,13 +34,12 @@ def score(evidence: Evidence, patients: Patients, policy: Policy, budget: Budget
 
 def _score_each(evidence: Evidence, patients: Patients, policy: Policy, budget: Budget) -> Scores:
     count = patients.codes.shape[1]
-    scores = [*np.empty((5, count)), np.empty(count, np.uint8), np.empty(count, bool)]
+    numbers, decisions, guarded = np.empty((5, count)), np.empty(count, np.uint8), np.empty(count, bool)
     for start in range(0, count, PATIENTS_AT_ONCE):
         budget.check()
         rows = slice(start, start + PATIENTS_AT_ONCE)
-        weights, *estimate, decision, _ = judge(evidence, patients.take(rows), policy, BATCH_TOLERANCE, budget)
-        for column, values in zip(
-            scores, (*estimate, weights.mean, weights.sd, decision, weights.guarded), strict=True
-        ):
+        weights, *estimate, decisions[rows], _ = judge(evidence, patients.take(rows), policy, BATCH_TOLERANCE, budget)
+        for column, values in zip(numbers, (*estimate, weights.mean, weights.sd), strict=True):
             column[rows] = values
-    return Scores._make(scores)
+        guarded[rows] = weights.guarded > 0
+    return Scores._make([*numbers, decisions, guarded])

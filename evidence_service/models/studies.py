@@ -1,6 +1,6 @@
 """The evidence of several studies. Weights add across studies; a question's settings are averaged, never summed."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache, reduce
 from itertools import accumulate, pairwise
@@ -8,7 +8,6 @@ from operator import iadd
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import softmax
 
 from evidence_service.arrays import Floats
 from evidence_service.models.independent import Independent
@@ -39,9 +38,9 @@ WEIGHERS: dict[Dependence, Callable[[Contrast, float], Weigher]] = {
 }
 
 
-def weigher_of(model: Model, contrast: Contrast) -> Weigher:
+def weigher_of(model: Model) -> Weigher:
     lone = model.dependence is Dependence.FULL and len(model.questions) == 1  # the same model, weighed more quickly
-    return WEIGHERS[Dependence.NONE if lone else model.dependence](contrast, model.prior)
+    return WEIGHERS[Dependence.NONE if lone else model.dependence](model.contrast, model.prior)
 
 
 class Weights(NamedTuple):
@@ -55,6 +54,17 @@ class Weights(NamedTuple):
     error: Floats
     """How far the limits may be from the exact ones."""
     guarded: Floats
+    """The part of the variance that comes from guarded answers; 0 where there are none."""
+
+    @classmethod
+    def stacked(cls, each: Iterable["Weights"]) -> "Weights":
+        """With a new first axis in every field."""
+        return cls(*np.stack(list(each), axis=1))
+
+    def guarded_limits(self) -> tuple[Floats, Floats]:
+        """The limits, widened to hold a ratio that the guard has moved."""
+        held = np.where(self.guarded, self.log_ratio, np.nan)
+        return np.fmin(self.lower, held), np.fmax(self.upper, held)
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,11 +75,12 @@ class Study:
 
     @classmethod
     def of(cls, name: str, *settings: Model) -> "Study":
-        return cls(name, settings, tuple(weigher_of(model, model.contrast) for model in settings))
+        return cls(name, settings, tuple(map(weigher_of, settings)))
 
     @cached_property
-    def diseases(self) -> list[Weigher]:
-        return [weigher_of(self.settings[0], contrast) for contrast in self.settings[0].diseases]
+    def diseases(self) -> list["Evidence"]:
+        (model,) = self.settings
+        return [Study.of(self.name, model._replace(contrast=contrast)).alone for contrast in model.diseases]
 
     @cached_property
     def alone(self) -> "Evidence":
@@ -91,19 +102,21 @@ class Study:
 def _averaged(study: Study, level: float) -> Weights:
     """For each code of a lone question, with each of its settings equally likely to be the patient's."""
     codes = np.arange(len(study.settings[0].questions[0].answers) + 1, dtype=np.uint8)[None]
-    each = Weights(*np.stack([setting.weigh_exactly(codes, level, Budget()) for setting in study.each_setting], axis=1))
+    each = Weights.stacked(setting.weigh_exactly(codes, level, Budget()) for setting in study.each_setting)
     chances = np.stack([weigher.prospect(codes[:, 0], 0)[0] for weigher in study.weighers], axis=1)
     diseased, healthy = np.pad(chances, [(0, 0), (0, 0), (1, 0)], constant_values=1)
     ratio = np.exp(each.log_ratio)  # where the guard held it, the chance that only the prior supported is lowered
     diseased, healthy = np.minimum(diseased, healthy * ratio), np.minimum(healthy, diseased / ratio)
+    variance = (each.sd**2).mean(axis=0) + each.mean.var(axis=0)
+    lower, upper = each.guarded_limits()
     return Weights(
         np.log(diseased.sum(axis=0) / healthy.sum(axis=0)),
         each.mean.mean(axis=0),
-        np.sqrt((each.sd**2).mean(axis=0) + each.mean.var(axis=0)),
-        np.minimum(each.lower, np.where(each.guarded, each.log_ratio, np.inf)).min(axis=0),
-        np.maximum(each.upper, np.where(each.guarded, each.log_ratio, -np.inf)).max(axis=0),
+        np.sqrt(variance),
+        lower.min(axis=0),
+        upper.max(axis=0),
         each.error.max(axis=0),
-        each.guarded.max(axis=0),
+        variance * each.guarded.any(axis=0),
     )
 
 
@@ -162,9 +175,3 @@ class Evidence:
                 more = Weights(*(field.take(codes[rows][0]) for field in _averaged(study, level)))
                 weights = Weights(*map(np.add, weights, more))._replace(sd=np.hypot(weights.sd, more.sd))
         return weights
-
-    def disease_shares(self, codes: Codes, prevalences: Floats, budget: Budget) -> Floats:
-        """For each disease, its chance given that the patient has one of them."""
-        ((study, _),) = self.parts
-        log_ratios = np.array([weigher.weigh(codes, budget)[:, LOG_RATIO] for weigher in study.diseases])
-        return np.asarray(softmax(log_ratios + np.log(prevalences)[:, None], axis=0))

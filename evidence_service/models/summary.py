@@ -56,7 +56,7 @@ class Summary(NamedTuple):
 
 
 def summarise(model: Model, level: float, budget: Budget) -> Summary:
-    weigher, independent = weigher_of(model, model.contrast), Independent(model.contrast, model.prior)
+    weigher, independent = weigher_of(model), Independent(model.contrast, model.prior)
     together, claimed = weigher.divergence(), independent.divergence()
     questions = list(_questions(model, level, budget))
     return Summary(

@@ -11,7 +11,7 @@ from evidence_service.models import weighing
 from evidence_service.models.gaps import sum_over_gaps
 from evidence_service.models.model import Contrast, with_prior
 from evidence_service.models.patterns import Codes, Flags, Indices, cell_numbers, distinct
-from evidence_service.models.weighing import COLUMNS, LOG_RATIO, MEAN, SIGNS, Posterior
+from evidence_service.models.weighing import COLUMNS, LOG_RATIO, MEAN, SIGNS, VARIANCE, Posterior
 from evidence_service.weights import WeightLaw
 from service_runtime.budget import Budget
 
@@ -55,21 +55,27 @@ class Tree:
         return columns.take(places, axis=0)
 
     def _weigh_distinct(self, codes: Codes, budget: Budget) -> Floats:
-        """Follows each pattern down to its first unanswered question, and sums the tree if it goes on after that."""
-        columns, ceilings = np.zeros((codes.shape[1], COLUMNS)), np.full((2, codes.shape[1]), np.inf)
+        """Follows each pattern down to its first unanswered question, and sums the tree if it goes on after that.
+
+        A pattern that no patient in a state had may not speak for that state. Where those patients were merely never
+        asked the next question, the answers before it keep their say.
+        """
+        columns = np.zeros((codes.shape[1], COLUMNS))
+        ceilings, vouched_variance = np.full((2, len(columns)), np.inf), np.zeros(len(columns))
         for depth, (rows, contexts, answers) in enumerate(self._paths(codes)):
-            counts = self.counts[depth][:, contexts]
-            never_asked = ~counts.any(axis=-1)  # the answers so far keep their say, but this one has none
-            ceiling = np.where(never_asked, np.maximum(SIGNS[:, None] * columns[rows, LOG_RATIO], 0), 0)
-            unseen = counts[:, np.arange(len(rows)), answers] == 0
-            ceilings[:, rows] = np.where(unseen & np.isinf(ceilings[:, rows]), ceiling, ceilings[:, rows])
+            counts = self.counts[depth]
+            states, places = np.nonzero((counts[:, contexts, answers] == 0) & np.isinf(ceilings[:, rows]))
+            never_asked, unseen = ~counts[states, contexts[places]].any(axis=-1), rows[places]
+            ceilings[states, unseen] = never_asked * SIGNS[states] * columns[unseen, LOG_RATIO]
+            vouched_variance[unseen] = never_asked * columns[unseen, VARIANCE]
             columns[rows] += self._steps[depth][contexts, answers]
         if (gaps := _has_gap(codes)).any():
             summed = sum_over_gaps(self.levels, self.counts, codes.compress(gaps, axis=1), budget)
             columns[gaps] = weighing.columns_of(summed.law, summed.log_ratio)
             columns[gaps, MEAN] = summed.mean
             ceilings[:, gaps] = np.where(~summed.seen & np.isinf(ceilings[:, gaps]), 0, ceilings[:, gaps])
-        weighing.guard(columns, ceilings)
+        at_odds = ceilings.sum(axis=0) < 0
+        weighing.guard(columns, np.where(at_odds, 0, ceilings), vouched_variance)
         return columns
 
     @cached_property

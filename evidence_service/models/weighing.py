@@ -14,7 +14,7 @@ from service_runtime.budget import Budget
 
 COLUMNS = 6
 LOG_RATIO, MEAN, VARIANCE, THIRD, FOURTH, GUARDED = range(COLUMNS)
-"""The logarithm of the predictive ratio; the weight's four cumulants; and how often the guard held the ratio back."""
+"""The logarithm of the predictive ratio; the weight's four cumulants; and the variance of the guarded answers."""
 
 SIGNS = np.array([1.0, -1.0])
 """With which the diseased and the healthy enter a weight."""
@@ -92,11 +92,17 @@ def log_ratios(parameters: Floats) -> Floats:
     return np.asarray(diseased - healthy)
 
 
-def guard(columns: Floats, ceilings: Floats) -> None:
+def guard(columns: Floats, ceilings: Floats, vouched_variance: Floats | float = 0.0) -> None:
     """Keeps the prior alone from convicting: holds each log ratio to the most that it may say for each state."""
     held = np.clip(columns[..., LOG_RATIO], -ceilings[1], ceilings[0])
-    columns[..., GUARDED] = np.abs(held - columns[..., LOG_RATIO]) > 1e-12
+    guarded_variance = np.maximum(columns[..., VARIANCE] - vouched_variance, np.finfo(float).tiny)
+    columns[..., GUARDED] = np.where(np.abs(held - columns[..., LOG_RATIO]) > 1e-12, guarded_variance, 0)
     columns[..., LOG_RATIO] = held
+
+
+def normal_reach(level: float) -> float:
+    """The SDs from the mean to a normal law's credible limits."""
+    return -float(ndtri((1 - level) / 2))
 
 
 def cumulant_limits(columns: Floats, level: float) -> tuple[Floats, Floats, Floats, Floats]:
@@ -105,7 +111,7 @@ def cumulant_limits(columns: Floats, level: float) -> tuple[Floats, Floats, Floa
     The next terms of their series go as the kurtosis and the squared skewness. In a sum of log-beta terms the first
     bounds the second and cannot cancel, so the error is a multiple of it: here, twice the largest found in trials.
     """
-    z = -float(ndtri((1 - level) / 2))
+    z = normal_reach(level)
     sd = np.sqrt(columns[:, VARIANCE])
     centre, error = columns[:, MEAN], np.zeros_like(sd)
     if columns[:, FOURTH].any():

@@ -12,9 +12,25 @@ from indicant_api.evidence.v1 import patients_pb2 as p
 from service_runtime.budget import Budget
 from service_runtime.errors import InvalidInput, OutOfTime
 from tests.evidence_service.models.calls import (
-    ABOVE, BELOW, BILIARY, DISEASED, FULL, HEALTHY, LEARNED, NONE, SEEK,
-    assess, columns, doubles, fit, fit_request, policy, score, studies, table,
-)  # fmt: skip
+    ABOVE,
+    BELOW,
+    BILIARY,
+    DISEASED,
+    FULL,
+    HEALTHY,
+    LEARNED,
+    NONE,
+    SEEK,
+    assess,
+    columns,
+    doubles,
+    fit,
+    fit_request,
+    policy,
+    score,
+    studies,
+    table,
+)
 
 THRESHOLDS = (0.2, 0.8)
 STRONG = [table(name, 95, 5, 5, 95) for name in "AB"]
@@ -113,6 +129,22 @@ def test_an_answer_that_nobody_gave_neither_convicts_nor_clears(dependence, few)
         assert abs(reply.estimate.weight.mean) == pytest.approx(np.log(96), abs=0.1)  # the weight stays the paper's
 
 
+def test_a_guarded_answer_does_not_lift_the_limit_that_the_other_answers_leave():
+    models = [table("A", 20, 5, 5, 20), table("B", 0, 50, 0, 50_000)]
+    options = {"thresholds": (0.1, 0.7), "independent_studies": True}
+    alone, both = (assess(models, findings, **options) for findings in ({"A": 1}, {"A": 1, "B": 1}))
+    assert both.estimate.probability == pytest.approx(alone.estimate.probability)
+    assert both.estimate.lower <= alone.estimate.lower
+    assert both.decision == alone.decision == SEEK
+
+
+def test_a_question_never_put_to_the_diseased_does_not_speak_for_the_disease():
+    codes = [[1, 2, 1, 2, 2], [1, 0, 1, 1, 2]]
+    model = fit(codes, [DISEASED] * 2 + [HEALTHY] * 3, [95, 5, 20, 10, 70]).model
+    first, rare, common = score([model], [[2, 2, 2], [0, 1, 2]]).probability
+    assert common < rare == pytest.approx(first)
+
+
 def test_a_pattern_that_nobody_had_is_held_though_its_first_answer_is_telling():
     model = fit([[1, 2], [1, 2]], [DISEASED, HEALTHY], [50, 5000]).model
     scores = score([model], [[1, 2, 1, 2], [2, 1, 1, 2]], prevalence=0.1, thresholds=THRESHOLDS)
@@ -201,12 +233,16 @@ def test_several_diseases_share_the_probability_by_bayes_rule():
     request = fit_request([[1, 2, 3] * 3], np.repeat([1, 2, 3], 3), counts.ravel(), each_disease=True, prior=1e-6)
     request.design.states.diseased.extend(["A", "B"])
     model = handlers.fit(iter([request]), Budget()).model
-    scores = score([model], [[1, 2, 3]], prevalence=None, fields={"disease_prevalences": [0.1, 0.1]})
-    joint = counts * [[0.8], [0.1], [0.1]]
+    scores = score([model], [[1, 2, 3, 0]], thresholds=THRESHOLDS, fields={"disease_prevalences": [0.3, 0.1]})
+    joint = np.hstack([counts, np.ones((3, 1))]) * [[0.6], [0.3], [0.1]]  # not the records' mix of the diseases
     assert np.vstack([1 - scores.probability, scores.diseases]) == pytest.approx(joint / joint.sum(axis=0))
-    uneven = score([model], [[0, 1]], prevalence=None, fields={"disease_prevalences": [0.3, 0.1]})
-    assert uneven.diseases[:, 0] == pytest.approx([0.3, 0.1])
-    assert uneven.diseases.sum(axis=0) == pytest.approx(uneven.probability)
+    assert scores.decision.tolist() == [BELOW, SEEK, SEEK, 0]
+
+    random = np.random.default_rng(0)
+    healthy, one, other = (random.dirichlet(state, 100_000) for state in counts)
+    lower, upper = np.quantile(1 / (1 + 0.6 * healthy / (0.3 * one + 0.1 * other)), [0.025, 0.975], axis=0)
+    assert scores.lower[:3] == pytest.approx(lower - 0.005, abs=0.005)
+    assert scores.upper[:3] == pytest.approx(upper + 0.005, abs=0.005)
 
     request.design.states.diseased.append("C")
     with pytest.raises(InvalidInput, match="no patient has this disease"):

@@ -8,8 +8,20 @@ from evidence_service.models import learning, records
 from indicant.errors import InputError, LimitError
 from indicant_api.evidence.v1 import models_pb2 as m
 from tests.evidence_service.models.calls import (
-    AUTO, BILIARY, DISEASED, EMBEDDED, FULL, HEALTHY, LEARNED, NONE, assess, doubles, fit, fit_request, score,
-)  # fmt: skip
+    AUTO,
+    BILIARY,
+    DISEASED,
+    EMBEDDED,
+    FULL,
+    HEALTHY,
+    LEARNED,
+    NONE,
+    assess,
+    doubles,
+    fit,
+    fit_request,
+    score,
+)
 
 SIGNS = {"+": 1, "-": 2}
 

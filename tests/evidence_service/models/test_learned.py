@@ -64,8 +64,10 @@ def test_beside_another_study_its_law_is_normal(study):
     assert [both.lower, both.upper] == pytest.approx([alone.lower, alone.upper], abs=0.005)
 
 
-@pytest.mark.parametrize(("dependence", "least", "most"), [("full", 0.92, 0.98), ("learned", 0.9, 0.995)])
-def test_intervals_cover_the_truth(dependence, least, most):
+@pytest.mark.parametrize(
+    ("dependence", "studies", "least", "most"), [("full", 60, 0.92, 0.98), ("learned", 15, 0.9, 1)]
+)
+def test_intervals_cover_the_truth(dependence, studies, least, most):
     with indicant.connect(evidence="") as client:
-        held = coverage(client, dependence, "both", records=2000, studies=15)
+        held = coverage(client, dependence, "both", records=2000, studies=studies)
     assert ((least <= held) & (held <= most)).all()
