@@ -8,7 +8,7 @@ import indicant
 from benchmarks import families
 from benchmarks.timing import duration
 
-SECONDS = 120
+SECONDS = 60
 FAMILIES = [
     ("Panel of tests, asked about all", families.panel, 100),
     ("Chain of events", families.chain, 50),

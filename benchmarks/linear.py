@@ -13,7 +13,7 @@ from benchmarks.timing import Row, main, race
 from coherence_service.parser import parse_model
 
 MODELS = Path(__file__).parents[1] / "examples" / "models"
-PAPER = ["screening", "asbestosis", "asbestosis-exchangeable", "gist-data", "gist-conflict", "gist", "gist-restricted"]
+PAPER = ["screening", "asbestosis", "asbestosis-exchangeable", "gist-data", "gist", "gist-restricted"]
 _runs = itertools.count()
 
 
@@ -24,14 +24,14 @@ def ours(client, text):
     return result.verdict, [(bound.lower, bound.upper) for bound in result.bounds]
 
 
-def paper_row(client):
-    texts = [(MODELS / f"{name}.prob").read_text() for name in PAPER]
+def paper_row(client, workload, names):
+    texts = [(MODELS / f"{name}.prob").read_text() for name in names]
     models = list(map(parse_model, texts))
     for text, model in zip(texts, models, strict=True):
         (verdict, bounds), (their_verdict, their_bounds) = ours(client, text), Textbook(model).answer()
         assert verdict == their_verdict and np.allclose(bounds, their_bounds, atol=1e-7)
     seconds = race(lambda: [ours(client, text) for text in texts], lambda: [Textbook(m).answer() for m in models])
-    return Row("The paper's linear models, verdicts and all queries", "Textbook", *seconds, 3)
+    return Row(workload, "Textbook", *seconds, 3)
 
 
 def textbook_seconds(client, tests, repeats):
@@ -44,8 +44,11 @@ def textbook_seconds(client, tests, repeats):
 
 
 def conestrip_row(client):
-    """Its conditional extension is wrong as shipped, so both bound the chance that all tests are positive."""
-    from conestrip.optimization import conditional_lower_prevision_assessment, incurs_partial_loss, natural_extension
+    """Its conditional check and extension are faulty as shipped, so it is timed on their unconditional forms.
+
+    Those are right here, as every condition has mass and both sides bound the chance that all tests are positive.
+    """
+    from conestrip.optimization import conditional_lower_prevision_assessment, incurs_sure_loss, natural_extension
 
     text = families.panel(8, seed=8).replace("ask P(D | ", "ask P(")
     model, answers = parse_model(text), []
@@ -61,15 +64,15 @@ def conestrip_row(client):
             for stated in model.statements
             for sign, limit in ((1, stated.lower), (-1, stated.upper))
         ]
-        assert not incurs_partial_loss(previsions, worlds)
         desirable = [each for each, _ in conditional_lower_prevision_assessment(previsions, worlds)]
+        assert not incurs_sure_loss([(each, Fraction(0)) for each in desirable], worlds)
         for sign in (1, -1):
             answers.append(
-                sign * float(natural_extension(desirable, gamble(model.queries[0].term.event, sign), worlds))
+                sign * natural_extension(desirable, gamble(model.queries[0].term.event, sign), worlds).as_fraction()
             )
 
     [peer] = race(conestrip, repeats=1)
-    assert np.allclose(ours(client, text)[1], [answers], atol=1e-9)
+    assert np.allclose(ours(client, text)[1], np.array([answers], float), atol=1e-9)
     return Row("One disease and 8 tests", "CONEstrip", *race(lambda: ours(client, text)), peer, 1000)
 
 
@@ -87,7 +90,10 @@ def _assert_informative(bounds):
 
 def rows():
     with indicant.connect() as client:
-        yield paper_row(client)
+        yield paper_row(client, "The paper's six coherent linear models, verdicts and all queries", PAPER)
+        yield paper_row(
+            client, "The same and its incoherent one, which only we explain and repair", [*PAPER, "gist-conflict"]
+        )
         seconds, on_14 = textbook_seconds(client, 14, repeats=3)
         yield Row("One disease and 14 tests, asked about all", "Textbook", seconds, on_14, 100)
         peers = {14: on_14, 10: textbook_seconds(client, 10, repeats=5)[1]}

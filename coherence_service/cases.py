@@ -14,6 +14,7 @@ from service_runtime.budget import Budget
 from service_runtime.errors import InvalidInput, Violation
 
 KEPT_MODELS = 16
+KEPT_SIZE = 2_000_000
 IMPOSSIBLE = "expected a condition that can be true, but the model's logic makes this one impossible"
 
 
@@ -26,6 +27,11 @@ class Case:
         self.statements = [statement for statement in self.model.statements if type(statement) not in without]
         self.agreeing = AgreeingClass(self.statements)
         self._outcome: Agreement | Refutation | None = None
+
+    @property
+    def size(self) -> int:
+        """Its characters and coefficients, which each take about as much memory."""
+        return len(self.key[0]) + self.agreeing.engine.effort.entries
 
     def check(self, budget: Budget) -> Agreement | Refutation:
         if self._outcome is None:
@@ -74,3 +80,5 @@ def borrowed(text: str, budget: Budget, without: frozenset[type] = frozenset()) 
     yield case
     with _lock:
         _idle.append(case)
+        while len(_idle) > 1 and sum(kept.size for kept in _idle) > KEPT_SIZE:
+            _idle.popleft()

@@ -27,10 +27,12 @@ class Effort:
     way: Way = "enumeration"
     columns: int = 0
     rows: int = 0
+    entries: int = 0
     programs: int = 0
 
     def record(self, way: Way, program: Program) -> None:
         self.programs += 1
+        self.entries = max(self.entries, len(program.matrix.values))
         if program.width * len(program.rows) >= self.columns * self.rows:
             self.way, self.columns, self.rows = way, program.width, len(program.rows)
 
@@ -110,7 +112,7 @@ class Cone:
         costs = self.atoms.mass(Term(TRUE, avoided)) | {SHORTFALL: ONE}
         while True:
             optimum = self._guess(bets, scale, costs, reach, budget)
-            if exact or optimum.floor <= 0.9 * max(optimum.estimate, 0):
+            if exact or not optimum.floor > 0.9 * abs(optimum.estimate):
                 optimum.confirm(lambda _: False, budget)
             optimum.floor /= 2  # the other half is left for columns that are not there yet
             if optimum.is_zero or not self.atoms.exhaust(optimum, optimum.floor, budget):

@@ -24,6 +24,7 @@ from coherence_service.formulas import (
 )
 
 NARROW_CELLS = 16
+CELLS_A_USE = 4
 LONG_CHAIN = 128
 BRANCH = 16
 MAX_LINKS = 40_000
@@ -71,6 +72,9 @@ class Chains:
             if (variable := pending.pop()) not in self._ranks:
                 self._ranks[variable] = len(self._ranks)
                 pending += sorted(Scope().union(*self._around[variable]), key=priority.__getitem__)
+        for variable in self._ranks:  # a disease goes last, so that chains with it and without it are one
+            if len(self._around[variable]) > max(2, len(self._kept) / 2):
+                self._ranks[variable] += len(self._ranks)
 
     def _is_whole(self, scope: Scope) -> bool:
         if scope in self._kept:
@@ -114,7 +118,7 @@ class Chains:
     def _place(self, part: Formula) -> Scope | int:
         """The largest whole scope around the part. Parts in one place join a chain in one step."""
         if part.scope:
-            for kept in self._around[max(part.scope, key=self._ranks.__getitem__)][-1:]:
+            for kept in min((self._around[variable] for variable in by_name(part.scope)), key=len)[-1:]:
                 if part.scope <= kept:
                     return kept
         return id(part)
@@ -152,7 +156,7 @@ class Chains:
 
 
 def _fits(scope: Scope, whole: int, uses: int) -> bool:
-    return len(scope) <= 2 or cells(scope) <= max(whole, NARROW_CELLS * uses)
+    return len(scope) <= 2 or cells(scope) <= max(whole, NARROW_CELLS, CELLS_A_USE * uses)
 
 
 def _need(least: int, most: int, remaining: int) -> Need | None:

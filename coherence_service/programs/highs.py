@@ -4,7 +4,7 @@ import threading
 from dataclasses import dataclass
 
 import numpy as np
-from highspy import HighsBasis, HighsBasisStatus, HighsModelStatus, MatrixFormat, ObjSense
+from highspy import HighsBasis, HighsBasisStatus, HighsModelStatus, HighsStatus, MatrixFormat, ObjSense
 from highspy._core import _Highs, cb
 
 from coherence_service.programs.program import Floats, Indices, Matrix
@@ -45,7 +45,7 @@ class Problem:
 
 @dataclass(frozen=True)
 class Guess:
-    """Where the simplex method stopped. In `basis`, j is a column and ~i the slack of row i."""
+    """The optimum, or else zeros and the starting basis. In `basis`, j is a column and ~i the slack of row i."""
 
     optimal: bool
     point: Floats
@@ -55,26 +55,25 @@ class Guess:
 
 def run_simplex(problem: Problem, start: list[int], budget: Budget) -> Guess:
     """A run that stalls starts again with HiGHS's own, more forgiving settings."""
-    size = len(problem.costs) + len(problem.row_limits[0])
-    highs = _load(problem, np.zeros(len(problem.costs), np.int32))
+    width, height = len(problem.costs), len(problem.row_limits[0])
+    highs = _load(problem, np.zeros(width, np.int32))
     if start:
-        highs.setBasis(_statuses(start, len(problem.costs)))
-    for options, pivots in ((KEEN, 2 * size + 100), (FORGIVING, 50 * size)):
-        _set(
-            highs, options | {"simplex_iteration_limit": pivots, "time_limit": highs.getRunTime() + budget.remaining()}
-        )
+        highs.setBasis(_statuses(start, width))
+    for options, patience in ((KEEN, 2), (FORGIVING, 50)):
+        pivots, seconds = patience * (width + height + 50), highs.getRunTime() + budget.remaining()
+        _set(highs, options | {"simplex_iteration_limit": pivots, "time_limit": seconds})
         if len(problem.matrix.values) > QUICK_ENTRIES:
             _run_watched(highs, cb.HighsCallbackType.kCallbackSimplexInterrupt, budget)
         else:
             highs.run()
         budget.check()
-        if highs.getModelStatus() in (HighsModelStatus.kOptimal, HighsModelStatus.kInfeasible) or options is FORGIVING:
+        if (status := highs.getModelStatus()) == HighsModelStatus.kOptimal:
+            solution, basis = highs.getSolution(), highs.getBasicVariables()[1]  # type: ignore[attr-defined]
+            return Guess(True, np.array(solution.col_value), np.array(solution.row_dual), basis.tolist())
+        if status == HighsModelStatus.kInfeasible:
             break
         highs.clearSolver()
-    solution = highs.getSolution()
-    optimal = highs.getModelStatus() == HighsModelStatus.kOptimal
-    basis = highs.getBasicVariables()[1].tolist() if highs.getBasis().valid else []  # type: ignore[attr-defined]
-    return Guess(optimal, np.array(solution.col_value), np.array(solution.row_dual), basis)
+    return Guess(False, np.zeros(width), np.zeros(height), start)
 
 
 def run_branch_and_bound(problem: Problem, budget: Budget) -> tuple[Floats | None, float]:
@@ -121,11 +120,13 @@ def _load(problem: Problem, integrality: Indices) -> _Highs:
     highs: _Highs = _thread.highs
     matrix, height = problem.matrix, len(problem.row_limits[0])
     starts = np.searchsorted(matrix.rows, np.arange(height)).astype(np.int32)
-    highs.passModel(
+    status = highs.passModel(
         *(len(problem.costs), height, len(matrix.values), int(MatrixFormat.kRowwise), int(ObjSense.kMinimize), 0.0),
         *(problem.costs, *problem.column_limits, *problem.row_limits),
         *(starts, matrix.columns, matrix.values, integrality),
     )
+    if status == HighsStatus.kError:  # a coefficient is out of its range, so there will be no guess
+        highs.clearModel()
     return highs
 
 

@@ -35,7 +35,7 @@ class Optimum:
         self.end, self._rescaled = Start(self.guess.basis), bool(start.sizes)
         self.vertex: Vertex | None = None
         self.estimate = float(program.float_costs @ self.guess.point) if self.guess.optimal else np.inf
-        self.duals = _tidy(self.guess.duals, program) if self.guess.optimal else np.zeros(len(program.rows))
+        self.duals = _tidy(self.guess.duals, program)
         self.floor = program.floor(self.duals, reach)
         self.exact_duals: Vector | None = None
 
@@ -63,7 +63,7 @@ class Optimum:
         """The gains that the proof of the floor rests on."""
         rows = self.program.inequalities
         used = np.flatnonzero(self.duals).tolist() if self.exact_duals is None else sorted(self.exact_duals)
-        return [i - rows.start for i in used if rows.start <= i < rows.stop] if self.floor or self.exact_duals else []
+        return [i - rows.start for i in used if rows.start <= i < rows.stop]
 
     def _feasible_vertices(self, budget: Budget) -> Iterator[Vertex]:
         """HiGHS goes on from each vertex in units that suit it, while that leads anywhere. Exact pivots finish."""

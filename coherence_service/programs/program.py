@@ -15,7 +15,7 @@ SHORTFALL = 0
 """The column that has a 1 in every row but the ties, so that with it any program is feasible."""
 
 ROUNDING = 2.0**-52
-UNDERFLOW = 1e-300
+UNDERFLOW = 1e-150
 
 
 @dataclass(frozen=True)

@@ -9,10 +9,13 @@ import pytest
 
 from benchmarks import families
 from benchmarks.families import names, text
+from coherence_service import cases
 from coherence_service.engine import Engine
+from coherence_service.formulas import TRUE
 from coherence_service.layers import Agreement, Refutation
 from coherence_service.parser import parse_model, parse_queries
 from coherence_service.programs import highs
+from coherence_service.statements import Inequality
 from indicant.diagnosis import diagnose, export, load_profile
 from service_runtime.budget import Budget
 from service_runtime.errors import LimitExceeded, OutOfTime
@@ -120,6 +123,14 @@ def test_the_last_digit_of_a_tiny_mass_decides(way, limit, outcome):
     steps = [f"P(X{i + 1} | X{i}) >= 1e-4" for i in range(4)]
     model = parse_model(text(names("X", 5), "P(X0) = 1e-4", *steps, f"P(X4) <= {limit}"))
     assert isinstance(Engine(model.statements, way=way).check(FOREVER), outcome)
+
+
+def test_coefficients_beyond_the_range_of_highs_are_solved_exactly():
+    model = parse_model(text(["A"], "P(A) <= 1e-20", "ask P(A)"))
+    [stated], term = model.statements, model.queries[0].term
+    huge = Inequality(stated.source, TRUE, ((Fraction(10**30), term.event), (Fraction(-1), TRUE)))
+    bound = Engine(model.statements).bound(term, "lower", FOREVER, [stated, huge])
+    assert bound.value == pytest.approx(1e-30, rel=1e-6, abs=0)
 
 
 def test_a_tiny_upper_bound_is_not_rounded_to_zero():
@@ -246,3 +257,16 @@ def test_a_profile_with_50_studies_gives_frechets_bounds(services, tmp_path):
     diseased = 0.2 * (1 - sum(1 - each.lower for each in stated if each.lower > 0.5))
     healthy = 0.8 * min(each.upper for each in stated if each.lower < 0.5)
     assert (result.bounds.lower, result.bounds.upper) == pytest.approx((diseased / (diseased + healthy), 1), abs=1e-9)
+
+
+def test_large_models_push_one_another_out_of_the_servers_memory(monkeypatch):
+    def visit(source):
+        with cases.borrowed(source, FOREVER) as case:
+            case.check(FOREVER)
+            return case
+
+    first = visit(families.chain(20, seed=1))
+    monkeypatch.setattr(cases, "KEPT_SIZE", 1.5 * first.size)
+    assert visit(families.chain(20, seed=1)) is first
+    visit(families.chain(20, seed=2))
+    assert visit(families.chain(20, seed=1)) is not first
