@@ -30,9 +30,11 @@ def fold(name: object) -> str:
 
 def match(name: str, names: Iterable[str]) -> str | None:
     """The one of `names` that `name` means, if just one does."""
+    if name in (names := list(names)):
+        return name
     wanted = fold(name)
     found = [other for other in names if fold(other) == wanted]
-    return found[0] if len(found) == 1 else name if name in found else None
+    return found[0] if len(found) == 1 else None
 
 
 def is_missing(raw: object) -> bool:

@@ -118,7 +118,12 @@ def _from_pandas(column: Any) -> pl.Series:
     if column.dtype != object:
         try:
             return pl.Series(pl.from_pandas(column))
-        except (ImportError, TypeError, ValueError):  # without pyarrow, polars takes only NumPy's own types
+        except (
+            ImportError,
+            NotImplementedError,
+            TypeError,
+            ValueError,
+        ):  # without pyarrow, polars takes only NumPy's own types
             pass
     cells = column.astype(object).where(column.notna(), None)
     return pl.Series([None if cell is None else str(cell) for cell in cells], dtype=pl.String)

@@ -108,42 +108,41 @@ class Table:
 
     def read_numbers(self, column: str) -> tuple[Floats, Problems]:
         """A column as `cells.number` reads it, with NaN for what is missing or has a problem."""
-        cells = self.cells(column)
-        if cells.dtype.is_integer() or cells.dtype == pl.Float64:
-            values, doubtful, decimal = cells.cast(pl.Float64), cells.is_infinite(), None
-        else:
-            cells = cells.cast(pl.String)
-            values, doubtful, decimal = self._plain_numbers(cells)
-        result = values.to_numpy(writable=True)
-        problems: dict[str, list[Indices]] = {}
-        for raw, at in positions(cells, doubtful):
+        values, decimal = self.plain_numbers(column)
+        rest = np.flatnonzero(np.isnan(values))
+        problems: dict[str, list[int]] = {}
+        for row, raw in zip(rest.tolist(), self.cells(column).gather(rest), strict=True):
             try:
-                result[at] = number(raw, decimal)
+                values[row] = number(raw, decimal)
             except Unreadable as error:
-                result[at] = np.nan
-                problems.setdefault(error.cause, []).append(at)
-        return result, {cause: np.concatenate(at) for cause, at in problems.items()}
+                problems.setdefault(error.cause, []).append(row)
+        return values, {cause: np.array(rows) for cause, rows in problems.items()}
 
-    def _plain_numbers(self, cells: pl.Series) -> tuple[pl.Series, pl.Series, str | None]:
-        """What polars can read of a text column, which cells it leaves in doubt, and the column's decimal mark."""
-        decimal = self.decimal or self.likely_decimal
+    def plain_numbers(self, column: str) -> tuple[Floats, str | None]:
+        """The numbers that polars can read beyond doubt, with NaN for the rest; and the column's decimal mark."""
+        cells, decimal = self.cells(column), self.decimal or self.likely_decimal
+        numeric = cells.dtype.is_integer() or cells.dtype == pl.Float64
+        cells = cells if numeric else cells.cast(pl.String)
         values = cells.cast(pl.Float64, strict=False)
-        if decimal == "." and values.null_count() == cells.null_count():
-            return values, ~values.is_finite(), decimal
+        if cells.dtype == pl.String and (decimal != "." or values.null_count() > cells.null_count()):
+            values, decimal = self._typed_numbers(cells)
+        found = values.to_numpy()
+        return np.where(np.isfinite(found), found, np.nan), decimal
+
+    def _typed_numbers(self, cells: pl.Series) -> tuple[pl.Series, str | None]:
+        """Numbers with either decimal mark. Those such as 1,234 follow the mark that the rest of the column has."""
+        two_ways = cells.str.contains(TWO_WAYS)
         if self.decimal:
             thousands = "," if self.decimal == "." else "."
-            grouped = cells.str.contains(TWO_WAYS)
-            cells = cells.str.replace(thousands, "", literal=True).zip_with(grouped, cells)
+            cells = cells.str.replace(thousands, "", literal=True).zip_with(two_ways, cells)
         values = cells.str.strip_chars().str.replace(",", ".", literal=True).cast(pl.Float64, strict=False)
-        doubtful = ~values.is_finite().fill_null(False) & cells.is_not_null()
         if self.decimal:
-            return values, doubtful, decimal
-        two_ways = cells.str.contains(TWO_WAYS)
-        plain = cells.filter(~two_ways & ~doubtful)
-        if marks := [mark for mark in ".," if plain.str.contains(mark, literal=True).any()]:
-            decimal = marks[0] if len(marks) == 1 else None
-        unsettled = two_ways & ~cells.str.contains(decimal, literal=True) if decimal else two_ways
-        return values, doubtful | unsettled, decimal
+            return values, self.decimal
+        clear = cells.filter(~two_ways & values.is_not_null())
+        marks = [mark for mark in ".," if clear.str.contains(mark, literal=True).any()]
+        decimal = self.likely_decimal if not marks else marks[0] if len(marks) == 1 else None
+        doubtful = two_ways & ~cells.str.contains(decimal, literal=True) if decimal else two_ways
+        return values.set(doubtful.fill_null(False), None), decimal
 
     def cells(self, column: str) -> pl.Series:
         """A column that holds one value a cell."""
@@ -163,11 +162,3 @@ class Extended(NamedTuple):
     def spread(self) -> pl.DataFrame:
         """A row of results for each row of the table."""
         return self.results if self.places is None else self.results.select(pl.all().gather(self.places))
-
-
-def positions(cells: pl.Series, among: pl.Series) -> Iterable[tuple[object, Indices]]:
-    """Each distinct value among the chosen cells, with where it stands."""
-    if not among.any():
-        return []
-    groups = cells.to_frame("cell").with_row_index().filter(among).group_by("cell").agg("index")
-    return ((raw, at.to_numpy().astype(np.intp)) for raw, at in zip(groups["cell"], groups["index"], strict=True))

@@ -30,6 +30,7 @@ from indicant_api.evidence.v1 import models_pb2 as pb
 from indicant_api.evidence.v1.comparison_pb2 import CompareRequest
 
 Reply = TypeVar("Reply", bound=Message)
+MOST_DIAGNOSES = 10_000
 CHUNK_BYTES = 3_000_000
 DEPENDENCE = {
     "auto": pb.DEPENDENCE_UNSPECIFIED,
@@ -89,6 +90,8 @@ class Cohort:
             return f"{self.place}, column {self.design.questions[int(found[1])].name}"
         if field.startswith(("records.states", "design.states")):
             return f"{self.place}, column {self.design.states.column}"
+        if field.startswith("records.counts"):
+            return f"{self.place}, counts"
         return self.place if field.startswith(("records", "design.questions")) else field.removeprefix("design.")
 
     def _chunk(self, rows: slice) -> pb.Records:
@@ -137,6 +140,8 @@ class Cohort:
 
     def _code_states(self, name: str, values: Sequence[str]) -> Codes:
         columns = self._distinct(name)
+        if (kinds := max(len(column.values) for column in columns) - 1) > MOST_DIAGNOSES:
+            raise InputError(f"{self.place}, column {name}", f"has {kinds:,} different values, too many for diagnoses")
         labels = Labels(name, self._see(name, columns), values, self.place, self.design.each_disease)
         self.design.states.CopyFrom(labels.states)
         self.remarks += labels.remarks
@@ -166,7 +171,7 @@ class Cohort:
         self._add(question, coded)
         self._alone.append([False if codes[i] else None for codes, _ in coded if len(codes) for i in (0, -1)])
         if coder.code(0):
-            values = np.concatenate([table.read_numbers(table.column(name))[0] for table in self._tables])
+            values = np.concatenate([table.plain_numbers(table.column(name))[0] for table in self._tables])
             self.remarks += spike_at_zero(name, values[(self._answers[-1] > 0) & ~np.isnan(values)])
 
     def _add(self, question: pb.Question, coded: Sequence[tuple[Codes, Problems]]) -> None:

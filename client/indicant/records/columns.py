@@ -64,11 +64,11 @@ def code_column(table: Table, column: str, coder: Coder) -> tuple[Codes, Problem
     cells = table.cells(column)
     if not coder.cuts:
         return Distinct.of(cells).code(coder)
-    values, _ = table.read_numbers(column)
+    values, decimal = table.plain_numbers(column)
     codes = np.ones(len(values), np.uint8)
     for cut in coder.cuts:
         codes += values >= cut
     codes[np.isin(values, coder.missing_numbers)] = 0
     words = np.flatnonzero(np.isnan(values))  # missing, a band's name, a limit such as <5, or a problem
-    codes[words], problems = Distinct.of(cells.gather(words)).code(coder, table.decimal)
+    codes[words], problems = Distinct.of(cells.gather(words)).code(coder, decimal)
     return codes, {cause: words[at] for cause, at in problems.items()}

@@ -1,6 +1,6 @@
 """Scoring a table of patients with a model or a profile."""
 
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -8,14 +8,15 @@ from typing import TYPE_CHECKING, Any
 import polars as pl
 
 from indicant.errors import InputError, placed
-from indicant.files.cells import listing, match
-from indicant.files.reading import Source, beside, is_path, name_list, read_batches
-from indicant.files.table import Extended, Table
-from indicant.files.text import FilePath, check_output
+from indicant.files.cells import listing
+from indicant.files.reading import Source, beside, is_path
+from indicant.files.table import Extended
+from indicant.files.text import FilePath
 from indicant.files.writing import write_table
 from indicant.records.answers import Coder
 from indicant.records.model import FittedModel, read_model
 from indicant.records.options import real
+from indicant.records.patients import Patients
 from indicant.records.policy import Prevalence, disease_prevalences, read_prevalence, read_thresholds
 from indicant.records.scorer import STAND_IN, Scorer
 from indicant.records.summary import Tally
@@ -28,6 +29,7 @@ if TYPE_CHECKING:
 
 def score(
     services: Services,
+    /,
     model: "FittedModel | Profile | FilePath",
     patients: Source,
     *,
@@ -42,7 +44,9 @@ def score(
     output: FilePath | None = None,
     progress: Callable[[int], None] | None = None,
     as_of: datetime | str | None = None,
-    **reading: Any,
+    columns: str | Sequence[str] | None = None,
+    sheet: str | None = None,
+    decimal: str | None = None,
 ) -> Any:
     """Each patient's probability of the disease, with its interval, the weight of evidence and a decision.
 
@@ -62,9 +66,10 @@ def score(
         prefix: put before the names of the new columns.
         progress: called after each batch with the number of rows so far.
         as_of: for FHIR, the moment from which the ages of results are counted.
-        reading: `columns`, `sheet` and `decimal`, as for `fit`.
+        columns, sheet, decimal: as for `fit`.
     """
-    sources = list(patients) if isinstance(patients, list | tuple) else [patients]
+    if not isinstance(prefix, str) or not isinstance(prevalence_column, str | None):
+        raise InputError("", "prefix and prevalence_column must be text")
     scorer, inputs = _open(services, model)
     _set_prevalence(scorer, prevalence, prevalence_column)
     policy = scorer.shared.policy
@@ -75,35 +80,30 @@ def score(
             setattr(policy, name, real(value, name))
     with placed(lambda place: _option(place, model)):
         scorer.check()
-    if output is not None:
-        check_output(output, inputs := [*inputs, *sources])
-    batches, optional = _read_patients(scorer, sources, _unasked(scorer, unasked), as_of, reading)
-    tally, absent = Tally(), set[str]()
-
-    def scored() -> Iterator[Extended]:
-        done = 0
-        for table in batches:
-            table.check_free([prefix + name for name in scorer.columns], "rename it, or give them a --prefix")
-            columns = [_column(table, coder.name, optional) for coder in scorer.coders]
-            if not any(columns):
-                raise InputError(table.name, "has a column for none of the questions")
-            absent.update(coder.name for coder, column in zip(scorer.coders, columns, strict=True) if not column)
-            if is_path(sources[0]) and table.frame.width > len(columns) - len(absent):
-                table = table.without_empty_rows()  # with nothing but answers, an empty row is a patient
-            scores = scorer.score(table, columns)
-            if output is not None:
-                tally.add(table, scores)
-            results = scores.results[scorer.columns].rename(lambda name: prefix + name)
-            yield Extended(table, results, None if scores.places is None else pl.Series(scores.places))
-            if progress:
-                progress(done := done + len(table.frame))
-
+    rows = Patients(patients, scorer, unasked, as_of, columns=columns, sheet=sheet, decimal=decimal)
     if output is None:
-        first, *more = (beside(sources[0], batch.table, batch.spread()) for batch in scored())
+        batches = _scored(scorer, rows, prefix, progress)
+        first, *more = (beside(rows.sources[0], batch.table, batch.spread()) for batch in batches)
         return pl.concat([first, *more]) if more else first
-    write_table(output, scored(), inputs=inputs)
-    remarks = [f"Taken as unanswered, having no column: {listing(sorted(absent))}."] if absent else []
+    tally = Tally()
+    write_table(output, _scored(scorer, rows, prefix, progress, tally), inputs=[*inputs, *rows.sources])
+    remarks = [f"Taken as unanswered, having no column: {listing(sorted(rows.absent))}."] if rows.absent else []
     return tally.summary(str(output), policy.HasField("thresholds"), remarks)
+
+
+def _scored(
+    scorer: Scorer, patients: Patients, prefix: str, progress: Callable[[int], None] | None, tally: Tally | None = None
+) -> Iterator[Extended]:
+    names, done = {name: prefix + name for name in scorer.columns}, 0
+    for table, columns in patients:
+        table.check_free(names.values(), "rename it, or give them a --prefix")
+        scores = scorer.score(table, columns)
+        if tally:
+            tally.add(table, scores)
+        places = None if scores.places is None else pl.Series(scores.places)
+        yield Extended(table, scores.results[list(names)].rename(names), places)
+        if progress:
+            progress(done := done + len(table.frame))
 
 
 def _open(services: Services, model: Any) -> tuple[Scorer, list[object]]:
@@ -119,6 +119,8 @@ def _open(services: Services, model: Any) -> tuple[Scorer, list[object]]:
         raise InputError("model", f"must be a fitted model, a profile or a path, not {type(model).__name__}")
     fitted = fit_profile(services, profile)
     fitted.require_coherent()
+    if not fitted.questions:
+        raise InputError(str(profile.path), "has no questions to score patients on")
     shared = ScoreRequest(studies=fitted.studies, policy=fitted.policy())
     named = [study.get("records") or study.get("model") or [] for study in profile.study]
     files = [profile.path.parent / file for some in named for file in ([some] if isinstance(some, str) else some)]
@@ -141,44 +143,6 @@ def _set_prevalence(scorer: Scorer, prevalence: Prevalence | None, column: str |
         each = disease_prevalences(given, None if scorer.profile else shared.studies[0].settings[0])
         scorer.diseases = list(each)
         shared.disease_prevalences.extend(each.values())
-
-
-def _unasked(scorer: Scorer, unasked: str | Sequence[str] | None) -> set[str]:
-    """The questions that need no column: those given, and those that only a profile's knowledge speaks of."""
-    names = [coder.name for coder in scorer.coders]
-    optional = set(names[scorer.weighed :])
-    for name in [] if unasked is None else name_list(unasked, "unasked"):
-        if (question := match(name, names)) is None:
-            raise InputError("unasked", f"{name!r} is not one of the questions: {listing(names)}")
-        optional.add(question)
-    return optional
-
-
-def _read_patients(
-    scorer: Scorer, sources: Sequence[Source], optional: set[str], as_of: datetime | str | None, reading: dict[str, Any]
-) -> tuple[Iterable[Table], Collection[str]]:
-    """The batches, and the questions that they need not have."""
-    names = [coder.name for coder in scorer.coders]
-    if sources and all(map(is_path, sources)) and scorer.profile:
-        from indicant.ehr import is_bulk, read_bulk
-
-        if all(map(is_bulk, paths := list(map(Path, sources)))):
-            return _numbered(read_bulk(scorer.profile, paths, as_of), listing(paths, 3)), names
-    if len(sources) != 1 or as_of is not None or (is_path(sources[0]) and ".ndjson" in Path(sources[0]).suffixes):
-        raise InputError("patients", "must be one table; FHIR files, several of them, and --as-of need a profile")
-    return read_batches(sources[0], names, **reading), optional
-
-
-def _numbered(frames: Iterable[pl.DataFrame], name: str) -> Iterator[Table]:
-    row = 2
-    for frame in frames:
-        yield Table(frame, name, range(row, row := row + len(frame)))
-
-
-def _column(table: Table, question: str, optional: Collection[str]) -> str | None:
-    if question in optional:
-        return table.find(question)
-    return table.column(question, f"If nobody was asked it, say so with --unasked '{question}'.")
 
 
 def _option(place: str, model: object) -> str:

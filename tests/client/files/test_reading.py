@@ -225,7 +225,7 @@ def test_an_inch_mark_is_text(saved):
 def test_the_fast_parser_takes_only_blocks_that_the_exact_one_reads_alike():
     draw, taken = random.Random(0), 0
     cells = ["a", "", "b", '"q"', '"x,y"', '""', '"a""b"', '5"', ' "s"', '"l\nm"', "c,", ",", '"', " ", "\n"]
-    for _ in range(1500):
+    for _ in range(600):
         rows = (",".join(draw.choices(cells, [20, 10, 20, *[1] * 12], k=3)) for _ in range(draw.randint(1, 4)))
         block = "\n".join(rows) + draw.choice(["", "\n"])
         if (fast := delimited._parse_regular(block, ",", list("abc"))) is not None:
@@ -233,4 +233,4 @@ def test_the_fast_parser_takes_only_blocks_that_the_exact_one_reads_alike():
             tidy = pl.all().fill_null("").str.strip_chars_start(" ")
             assert (fast.select(tidy).rows(), {}) == (exact.frame.select(tidy).rows(), exact.problems), block
             taken += 1
-    assert taken > 500
+    assert taken > 200

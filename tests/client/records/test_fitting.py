@@ -199,3 +199,8 @@ def test_the_commands(cli, examples, tmp_path):
     assert json.loads(cli("compare", *arguments).stdout)["questions"][0]["question"] == "Test1"
     refused = cli("fit", *arguments, "--questions", "Test3")
     assert (refused.returncode, refused.stdout, refused.stderr.count("\n")) == (2, "", 1)
+
+
+def test_an_identifier_is_not_a_diagnosis(services):
+    with pytest.raises(InputError, match="column id: has 20,000 different values"):
+        fit(services, pl.DataFrame({"id": range(20_000), "a": 1}), disease="id=1")

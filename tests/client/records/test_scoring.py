@@ -132,10 +132,10 @@ def test_several_diseases(services):
         {"dx": ["A", "A", "B", "B", "well", "well"], "Rash": [1, 0] * 3, "n": [90, 10, 10, 90, 5, 95]}
     )
     model = fit(services, records, disease="dx=A,B", count="n", each_disease=True)
+    joint = np.array([0.1 * 91, 0.2 * 11, 0.7 * 6])  # Bayes' rule on the counts, with the prior's 1
     for prevalence in ("b=0.2,a=0.1", {"A": 0.1, "B": 0.2}):
         out = score(services, model, pl.DataFrame({"Rash": ["yes"]}), prevalence=prevalence)
-        a, b, either = out["probability_A", "probability_B", "probability"].row(0)
-        assert (a / b, a + b) == pytest.approx((0.1 * 91 / (0.2 * 11), either))  # the counts, with the prior's 1
+        assert list(out["probability_A", "probability_B"].row(0)) == pytest.approx(list(joint[:2] / joint.sum()))
     with pytest.raises(InputError, match="once for each of A, B"):
         score(services, model, records, prevalence="A=0.1")
 
