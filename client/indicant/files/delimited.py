@@ -106,10 +106,11 @@ def _widened(header: Header, head: Sequence[Sequence[str]], name: str, given: bo
 
 def _parse_regular(block: str, separator: str, names: Sequence[str]) -> pl.DataFrame | None:
     """The block, if each of its rows has all its cells and is quoted by the book."""
+    if block and not block.endswith("\n"):
+        block += "\n"  # or polars overlooks a surplus separator at the very end
     data, quoted = block.encode(), '"' in block
-    if data and not data.endswith(b"\n"):
-        data += b"\n"  # or polars overlooks a surplus separator at the very end
-    if quoted and ' "' in block and re.search(f'(^|[\n{separator}]) +"', block):
+    well_quoted = rf'\A(?:(?:"(?:[^"]|"")*"|[^"\n{separator}]*)[\n{separator}])*\z'
+    if quoted and not pl.Series([block]).str.contains(well_quoted).item():
         return None
     try:
         schema = dict.fromkeys(names, pl.String)

@@ -48,6 +48,7 @@ REFUSALS = [
     (CLEAN.replace("40,", "40,5,"), "row 3: has too many cells"),
     ("Title\n\n" + CLEAN.replace("40,", "40"), "row 5: has too few cells"),
     (CLEAN.replace("008", '"008'), "row 3: has a quoted cell that is not closed"),
+    ('id,Age,Test\n1,",b\nx"y",5",', "row 2: has a quoted cell"),
     (CLEAN.replace("Test", "Age"), "more than one column called 'Age'"),
     (CLEAN.replace("Age,Test", "age,AGE"), "more than one column called 'Age'"),
     (CLEAN.replace("Age", "Ages"), "has no column 'Age'; did you mean 'Ages'"),
