@@ -31,6 +31,7 @@ SAMPLED_RECORDS = 20_000
 """A state with more distinct records is thinned to this many for choosing and shrinking. The counts use them all."""
 SHRINKAGE_SPREAD = 0.5
 """The prior SD of the factors about their common mean, which itself has mean 1 and SD 1."""
+RECORDS_AT_ONCE = 256
 MAX_ROUNDS = 50
 STORED_DECIMALS = 4
 
@@ -56,7 +57,7 @@ def learn(records: Records, margins: Sequence[Factor], budget: Budget) -> Contra
         factor._replace(shrinkage=shrinkage, context_shrinkage=next(for_contexts) if factor.contexts else 1.0)
         for factor, shrinkage in zip(factors, fitted, strict=False)
     )
-    misfit = _misfit(own, expit(offset + fitted @ weights), sample)
+    misfit = _misfit(own, expit(_log_odds(offset, fitted, weights)), sample)
     return Contrast(contrast.totals, tuple(shrunk), round(misfit, STORED_DECIMALS))
 
 
@@ -119,6 +120,18 @@ def _left_out_weights(sample: Records, factor: Factor) -> Floats:
     return Lookup(tuple(range(len(codes))), np.array(tables)).at(codes).T
 
 
+def _log_odds(offset: Floats, factors: Floats, weights: Floats) -> Floats:
+    return np.asarray(offset + np.einsum("f,fr", factors, weights))
+
+
+def _products(left: Floats, right: Floats) -> Floats:
+    """`left @ right.T`, in pieces too small for BLAS to start its threads, which crawl on a busy machine."""
+    total = np.zeros((len(left), len(right)))
+    for start in range(0, left.shape[1], RECORDS_AT_ONCE):
+        total += left[:, start : start + RECORDS_AT_ONCE] @ right[:, start : start + RECORDS_AT_ONCE].T
+    return total
+
+
 def _regress(weights: Floats, offset: Floats, sample: Records, budget: Budget) -> Floats:
     """The likeliest factors from 0 to MAX_SHRINKAGE, by projected Newton steps.
 
@@ -129,19 +142,19 @@ def _regress(weights: Floats, offset: Floats, sample: Records, budget: Budget) -
     precision = (np.eye(size) - 1 / size) / SHRINKAGE_SPREAD**2 + 1 / size**2
 
     def loss(factors: Floats) -> float:
-        misses = -sample.counts @ log_expit(sign * (offset + factors @ weights))
+        misses = -(sample.counts * log_expit(sign * _log_odds(offset, factors, weights))).sum()
         return float(misses + (factors - 1) @ precision @ (factors - 1) / 2)
 
     factors = np.full(size, 0.5)
     least = loss(factors)
     for _ in range(MAX_ROUNDS):
         budget.check()
-        wrong = expit(-sign * (offset + factors @ weights))
-        slope = weights @ (sample.counts * sign * wrong) - precision @ (factors - 1)
+        wrong = expit(-sign * _log_odds(offset, factors, weights))
+        slope = np.einsum("fr,r", weights, sample.counts * sign * wrong) - precision @ (factors - 1)
         scaled = weights * np.sqrt(sample.counts * wrong * (1 - wrong))
         free = np.where(slope < 0, factors > 1e-6, factors < MAX_SHRINKAGE - 1e-6)
         step = np.zeros(size)
-        step[free] = np.linalg.solve((scaled @ scaled.T + precision)[np.ix_(free, free)], slope[free])
+        step[free] = np.linalg.solve((_products(scaled, scaled) + precision)[np.ix_(free, free)], slope[free])
         while (trial := loss(moved := np.clip(factors + step, 0, MAX_SHRINKAGE))) > least and np.abs(step).max() > 1e-7:
             step /= 2
         factors, least, change = moved, trial, np.abs(moved - factors).max()
@@ -157,10 +170,10 @@ def _misfit(own: Floats, probability: Floats, sample: Records) -> float:
     """
     information = sample.counts * probability * (1 - probability) + 1e-12
     residuals = sample.counts * ((sample.states != HEALTHY) - probability)
-    centred = own - (own @ information / information.sum())[:, None]
+    centred = own - np.average(own, axis=1, weights=information, keepdims=True)
     squares = centred**2
-    scores = (centred * residuals) @ centred.T
-    spreads = (squares * information) @ squares.T
+    scores = _products(centred * residuals, centred)
+    spreads = _products(squares * information, squares)
     pairs = np.triu(spreads > 1e-12)
     excess = (scores[pairs] ** 2 / spreads[pairs] - 1).sum()
     return min(max(float(excess), 0) / max(float(information.sum()), 1), MAX_MISFIT)
