@@ -25,6 +25,8 @@ from service_runtime.observation import CallFailed, observed, request_id
 from service_runtime.service import MAX_MESSAGE_BYTES
 
 MAX_CALL_SECONDS = 30
+# Embedded calls share one interpreter: more threads add no speed, and make the slowest cards twice as late.
+EMBEDDED_THREADS = 2
 HTTP_STATUS = {
     code_pb2.INVALID_ARGUMENT: 400,
     code_pb2.NOT_FOUND: 404,
@@ -48,7 +50,8 @@ class Hooks:
         self._authenticate = authenticate
         self._seconds = min(seconds, MAX_CALL_SECONDS)
         self._places = asyncio.Semaphore(admission.places)  # taken before a body is read, which bounds memory
-        self._threads = ThreadPoolExecutor(admission.places, "hook")
+        threads = admission.places if any(services.addresses.values()) else EMBEDDED_THREADS
+        self._threads = ThreadPoolExecutor(threads, "hook")
 
     def application(self, origins: Sequence[str]) -> Starlette:
         routes = [
