@@ -48,6 +48,7 @@ def solve(equations: dict[int, Vector], constants: Mapping[int, fmpq], budget: B
     eliminated = _eliminate(equations, right, budget) if len(equations) > SMALL_SYSTEM else []
     solution = _solve_dense(equations, right)
     for unknown, rest, constant in reversed(eliminated):
+        budget.check()
         if value := constant - dot(rest, solution):
             solution[unknown] = value
     return solution
@@ -67,8 +68,7 @@ def _eliminate(equations: dict[int, Vector], right: Vector, budget: Budget) -> l
             continue
         if not length or length > 8 + len(equations) // 16:
             break
-        if length > 2:
-            budget.check()
+        budget.check()
         equation = equations.pop(name)
         for unknown in equation:
             users[unknown].remove(name)

@@ -71,9 +71,13 @@ class Vertex:
     def _express(self, target: Vector) -> Vector:
         """The combination of the basic variables that makes up a column of numbers."""
         point = solve(self._tight_rows(), target, self._budget)
-        rows = self.program.rows
-        slacks = {v: dot(rows[~v], point) - target.get(~v, ZERO) for v in self.basis if v < 0}
-        return point | {variable: slack for variable, slack in slacks.items() if slack}
+        slacks = {}
+        for variable in self.basis:
+            if variable < 0:
+                self._budget.check()
+                if slack := dot(self.program.rows[~variable], point) - target.get(~variable, ZERO):
+                    slacks[variable] = slack
+        return point | slacks
 
     def _duals(self, costs: Vector) -> Vector:
         known = {~variable: -cost for variable, cost in costs.items() if variable < 0}
