@@ -110,6 +110,6 @@ def _cell(quantity: str, mean: float, sd: float, *limits: float) -> str:
     if quantity in PREDICTIVE_VALUES:
         return f"{percent(mean)} ({percent_range(*limits) if limits else f'SD {percent(sd)}'})"
     digits = places(sd)
-    style = f"+z.{digits}f" if quantity.endswith("weight") else f".{digits}f"
+    style = f"+.{digits}f" if quantity.endswith("weight") else f".{digits}f"
     spread = " to ".join(format(limit, style) for limit in limits) or f"SD {sd:.{digits}f}"
     return f"{mean:{style}} ({spread})"

@@ -144,10 +144,10 @@ def speaks(weight: Posterior, diseased: float, healthy: float) -> str:
 
 def _answer_row(name: str, answer: AnswerEvidence, diseased: int, healthy: int) -> list[str]:
     weight, digits = answer.weight, places(answer.weight.sd)
-    limits = f"{weight.lower:+z.{digits}f} to {weight.upper:+z.{digits}f}"
+    limits = f"{weight.lower:+.{digits}f} to {weight.upper:+.{digits}f}"
     return [
         name,
-        f"{weight.mean:+z.{digits}f}",
+        f"{weight.mean:+.{digits}f}",
         f"{weight.sd:.{digits}f}",
         limits,
         _ratios(answer.likelihood_ratio)[1],

@@ -111,3 +111,7 @@ def test_a_count_that_the_service_refuses_gets_its_row_and_column(services, tmp_
     path.write_text("TP,FN,FP,TN\n" + "1,2,3,4\n" * 20_005 + "1,2,99999999999,4\n")
     with pytest.raises(InputError, match="row 20007, column FP: must be a whole number"):
         weigh(services, path, intervals=False)
+
+
+def test_a_limit_just_under_zero_keeps_its_sign(services):
+    assert "-0.072 to -0.000" in str(weigh(services, tp=0, fn=50, fp=0, tn=5000))
