@@ -21,7 +21,9 @@ def split_findings(context: click.Context, argument: click.Parameter, typed: tup
 @click.command()
 @click.argument("profile", type=Path)
 @click.argument("findings", nargs=-1, metavar="[QUESTION=ANSWER]...", callback=split_findings)
-@click.option("--prevalence", type=float, help="The probability before any finding, in place of the profile's.")
+@click.option(
+    "--prevalence", metavar="P|LOW,HIGH", help="The probability before any finding, in place of the profile's."
+)
 @click.option("--fhir", type=Path, metavar="BUNDLE.json", help="Take the findings from FHIR R4 resources.")
 @click.option("--as-of", metavar="TIME", help="With --fhir: when results' ages are counted from [default: now].")
 @click.option("--risk-assessment", is_flag=True, help="With --fhir: print a FHIR RiskAssessment.")
@@ -31,7 +33,7 @@ def diagnose(
     services: "Services",
     profile: Path,
     findings: list[tuple[str, str]],
-    prevalence: float | None,
+    prevalence: str | None,
     fhir: Path | None,
     as_of: str | None,
     risk_assessment: bool,
@@ -39,17 +41,21 @@ def diagnose(
 ) -> None:
     """Diagnose one patient: estimate, guaranteed bounds, decision and next question."""
     from indicant import diagnosis
+    from indicant.records.policy import read_prevalence
 
+    before = None if prevalence is None else read_prevalence(prevalence)
+    if isinstance(before, dict):
+        raise InputError("prevalence", "must be one number or a range: a profile is about one disease")
     if fhir is None:
         if as_of or risk_assessment:
             raise click.UsageError("--as-of and --risk-assessment need --fhir.")
-        show(diagnosis.diagnose(services, diagnosis.load_profile(profile), findings, prevalence=prevalence), as_json)
+        show(diagnosis.diagnose(services, profile, findings, prevalence=before), as_json)
         return
     if findings:
         raise click.UsageError("Give the findings or --fhir, not both.")
     from indicant.ehr import diagnose_fhir
 
-    result = diagnose_fhir(services, diagnosis.load_profile(profile), fhir, prevalence=prevalence, as_of=as_of)
+    result = diagnose_fhir(services, diagnosis.load_profile(profile), fhir, prevalence=before, as_of=as_of)
     if risk_assessment:
         click.echo(json.dumps(result.to_risk_assessment(), indent=2))
     else:

@@ -5,13 +5,15 @@ import threading
 from collections.abc import Iterator, Sequence
 from itertools import groupby
 from numbers import Real
+from os import PathLike
 
-from indicant.diagnosis.profile import Prevalence, Profile, QuestionEntry
+from indicant.diagnosis.profile import Prevalence, Profile, QuestionEntry, load_profile
 from indicant.diagnosis.statements import Line, Vocabulary, comment
 from indicant.diagnosis.studies import read_studies
 from indicant.display import Paragraph, Table, as_text
 from indicant.errors import IncoherentError, InputError, LimitError, placed
 from indicant.files.cells import fold, match
+from indicant.files.text import FilePath
 from indicant.records.answers import YES_NO, Coder
 from indicant.transport import Services
 from indicant_api.coherence.v1 import coherence_pb2 as coherence
@@ -107,10 +109,14 @@ class FittedProfile:
         return self.profile.place(re.sub(r"^line (\d+)", lambda found: self._lines[int(found[1]) - 1].origin, field))
 
 
-def fit_profile(services: Services, profile: Profile) -> FittedProfile:
+def fit_profile(services: Services, profile: Profile | FilePath) -> FittedProfile:
     """The profile made ready, once: it keeps the result. An incoherent profile fits too."""
+    if isinstance(profile, str | PathLike):
+        profile = load_profile(profile)
     if not isinstance(profile, Profile):
-        raise InputError("profile", f"must come from load_profile, but is of type {type(profile).__name__}")
+        raise InputError(
+            "profile", f"must be a path or come from load_profile, but is of type {type(profile).__name__}"
+        )
     kept = vars(profile)
     with kept.setdefault("fitting", threading.Lock()):
         if "fitted" not in kept:
@@ -119,7 +125,7 @@ def fit_profile(services: Services, profile: Profile) -> FittedProfile:
     return fitted
 
 
-def export(services: Services, profile: Profile) -> str:
+def export(services: Services, profile: Profile | FilePath) -> str:
     """The `.prob` model that a profile stands for."""
     return fit_profile(services, profile).text()
 
@@ -149,4 +155,4 @@ def _interval(value: Prevalence) -> Interval:
 
 
 def _key(field: str) -> str:
-    return field.removeprefix("policy.")
+    return re.sub(r"^costs\[(.*)\]$", r"question.\1.cost", field.removeprefix("policy."))

@@ -8,11 +8,12 @@ from indicant.diagnosis.profile import Prevalence, Profile
 from indicant.diagnosis.result import Diagnosis, PatientBounds
 from indicant.errors import InputError, Problem
 from indicant.files.cells import Unreadable, fold
+from indicant.files.text import FilePath
 from indicant.results import Interval
 from indicant.transport import Services
 from indicant_api.coherence.v1.coherence_pb2 import BoundsResponse
 from indicant_api.evidence.v1 import quantities_pb2
-from indicant_api.evidence.v1.patients_pb2 import AssessRequest, AssessResponse
+from indicant_api.evidence.v1.patients_pb2 import AssessRequest, AssessResponse, FindingWeight
 
 Findings = Mapping[str, object] | Iterable[tuple[str, object]]
 
@@ -21,7 +22,7 @@ NARROWED_PAIRS = 2
 
 
 def diagnose(
-    services: Services, profile: Profile, findings: Findings, *, prevalence: Prevalence | None = None
+    services: Services, profile: Profile | FilePath, findings: Findings, *, prevalence: Prevalence | None = None
 ) -> Diagnosis:
     """What one patient's findings say: an estimate, guaranteed bounds, a decision and the next question.
 
@@ -29,7 +30,7 @@ def diagnose(
     or a pair of limits, replaces the profile's.
     """
     fitted = fit_profile(services, profile)
-    answers = _answers(fitted, findings)
+    profile, answers = fitted.profile, _answers(fitted, findings)
     _check_prevalence(services, fitted, prevalence)
     query = fitted.vocabulary.query(answers.items())
     [bounds] = _read_bounds(fitted, services.call(fitted.bounds_request([query], prevalence), BoundsResponse))
@@ -90,11 +91,13 @@ def _read_bounds(fitted: FittedProfile, response: BoundsResponse) -> list[Patien
 
 def _answers(fitted: FittedProfile, findings: Findings) -> dict[str, str]:
     """The findings that are not missing, spelled and ordered as the profile's questions."""
-    if isinstance(findings, str) or not isinstance(findings, Iterable):
-        raise InputError("findings", f"must map questions to answers, but is of type {type(findings).__name__}")
+    given = findings.items() if hasattr(findings, "items") else findings
+    pairs = list(given) if isinstance(given, Iterable) else [given]
+    if not all(isinstance(pair, tuple | list) and len(pair) == 2 for pair in pairs):
+        raise InputError("findings", 'must map questions to answers, as in {"Test1": "positive"}')
     answers: dict[str, str | None] = {}
     problems = []
-    for name, raw in findings.items() if hasattr(findings, "items") else findings:
+    for name, raw in pairs:
         coder = fitted.coders.get(fold(name))
         if coder is None:
             known = ", ".join(question.name for question in fitted.questions)
@@ -113,8 +116,8 @@ def _answers(fitted: FittedProfile, findings: Findings) -> dict[str, str]:
 
 def _narrowing(fitted: FittedProfile, response: AssessResponse) -> Iterator[str]:
     """Lines that the knowledge lacks, and that would tie each study's findings to the next one's."""
-    firsts: dict[str, tuple[str, str]] = {}
+    firsts: dict[str, FindingWeight] = {}
     for weight in response.weights:
-        firsts.setdefault(weight.study, (weight.question, weight.answer))
+        firsts.setdefault(weight.study, weight)
     for pair in list(pairwise(firsts.values()))[:NARROWED_PAIRS]:
         yield from (line for line in fitted.vocabulary.dependence(*pair) if line not in fitted.profile.knowledge)

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from indicant.records.answers import YES_NO
 from indicant_api.evidence.v1 import quantities_pb2
 from indicant_api.evidence.v1.models_pb2 import Question
-from indicant_api.evidence.v1.patients_pb2 import NodeInterval
+from indicant_api.evidence.v1.patients_pb2 import FindingWeight, NodeInterval
 
 RESERVED = frozenset({"and", "or", "not", "true", "false", "is", "given", "atleast", "atmost", "exactly"})
 ODDS_RATIO = 4
@@ -53,12 +53,18 @@ class Vocabulary:
         condition = " and ".join(self.finding(*finding) for finding in findings)
         return f"P({self.disease} | {condition})" if condition else f"P({self.disease})"
 
-    def dependence(self, first: tuple[str, str], second: tuple[str, str]) -> Iterator[str]:
+    def dependence(self, first: FindingWeight, second: FindingWeight) -> Iterator[str]:
         """Judgements on how two findings go together: they tend to agree, but within a limit on their odds ratio."""
-        one, other = (_name(q) if q in self._events else self.finding(q, answer) for q, answer in (first, second))
+        (one, not_one), (other, _) = map(self._sides, (first, second))
         for state in map(self._state, (True, False)):
             yield f"P({other} | {one} and {state}) >= P({other} | {state})"
-            yield f"odds({other} | {one} and {state}) <= {ODDS_RATIO} * odds({other} | not {one} and {state})"
+            yield f"odds({other} | {one} and {state}) <= {ODDS_RATIO} * odds({other} | {not_one} and {state})"
+
+    def _sides(self, found: FindingWeight) -> tuple[str, str]:
+        """A finding and its opposite, with the one that speaks for the disease first."""
+        finding = self.finding(found.question, found.answer)
+        opposite = f"not {finding}".removeprefix("not not ")
+        return (finding, opposite) if found.weight.mean > 0 else (opposite, finding)
 
     def _state(self, diseased: bool) -> str:
         return self.disease if diseased else f"not {self.disease}"

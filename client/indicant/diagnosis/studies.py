@@ -48,15 +48,17 @@ def read_studies(services: Services, profile: Profile) -> tuple[Study, ...]:
     for number, entry in enumerate(profile.study, 1):
         place = profile.place(f"study {number}")
         name, model = _read_study(services, profile, entry, place)
+        name = entry.get("name") or name
         if "question" in entry and (first := tables.get(fold(entry["question"]))):
             model.questions[0].name = model.contrast.factors[0].question = first.settings[0].questions[0].name
             first.settings.append(model)
+            if fold(name) != fold(first.name):
+                first.name += f" / {name}"
             continue
         for question in model.questions:
             if other := covered.get(fold(question.name)):
                 raise InputError(place, f"its question {question.name} is also {other}")
             covered[fold(question.name)] = f"in study {number}; only tables may share a question"
-        name = entry.get("name") or name
         taken = any(study.name == name for study in studies)
         studies.append(Study(name=f"{name} (study {number})" if taken else name, settings=[model]))
         if "question" in entry:

@@ -7,9 +7,10 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from indicant.display import Block, Heading, Paragraph, Table, Verbatim, percent, percent_range
+from indicant.files.cells import listing
 
 if TYPE_CHECKING:
-    from indicant.diagnosis.result import Diagnosis, Estimate, FindingWeight, NextQuestion
+    from indicant.diagnosis.result import Diagnosis, Estimate, FindingWeight
 
 DECISIONS = {
     "above_threshold": "above the upper threshold",
@@ -36,7 +37,7 @@ def view(diagnosis: Diagnosis) -> Iterator[Block]:
     if diagnosis.weights:
         yield Heading(f"Evidence for and against {diagnosis.disease}")
         header = ("Finding", "", "Weight", f"{_level(diagnosis)} interval", "Odds", "Source")
-        yield Table("llrrrl", header, [_weight_row(weight) for weight in diagnosis.weights])
+        yield Table("llrrrl", header, [_weight_row(weight, diagnosis) for weight in diagnosis.weights])
     if len(diagnosis.studies) > 1 or any(study.settings for study in diagnosis.studies):
         yield Heading("Each study alone")
         yield Table("lrl", ("Study", "Estimate", f"{_level(diagnosis)} interval"), list(_study_rows(diagnosis)))
@@ -45,7 +46,7 @@ def view(diagnosis: Diagnosis) -> Iterator[Block]:
         yield from _grounds(diagnosis)
     if diagnosis.next:
         yield Heading("What to ask next")
-        yield from _next(diagnosis.next[:SHOWN_QUESTIONS])
+        yield from _next(diagnosis)
 
 
 def _summary(diagnosis: Diagnosis) -> Iterator[tuple[str, str, str]]:
@@ -53,6 +54,7 @@ def _summary(diagnosis: Diagnosis) -> Iterator[tuple[str, str, str]]:
     yield "Prevalence", percent_range(prevalence.lower, prevalence.upper), f"of {diagnosis.disease}, before any finding"
     if diagnosis.weights:
         caveat = ", if the studies are independent" if len(diagnosis.studies) > 1 else ""
+        caveat += f", without {', '.join(diagnosis.unweighed)}" * bool(diagnosis.unweighed)
         interval = f"{_level(diagnosis)} credible interval {_range(estimate)}{caveat}"
         yield "Estimate", percent(estimate.probability), interval
     if diagnosis.findings:
@@ -78,11 +80,13 @@ def _decision(diagnosis: Diagnosis) -> tuple[str, str]:
     return diagnosis.decision.replace("_", " "), f"{subject} {place[diagnosis.decision]}"
 
 
-def _weight_row(finding: FindingWeight) -> tuple[str, ...]:
+def _weight_row(finding: FindingWeight, diagnosis: Diagnosis) -> tuple[str, ...]:
     weight, mean = finding.weight, finding.weight.mean or 0.0
     side = "neutral" if round(mean, 2) == 0 else "for" if mean > 0 else "against"
     factor = math.exp(abs(mean))
     odds = f"{'x' if mean >= 0 else '/'} {factor:,.{1 if factor < 10 else 0}f}"
+    if any(study.settings for study in diagnosis.studies if study.study == finding.study):
+        odds = "varies"
     interval = "" if weight.lower is None else f"{weight.lower:+.2f} to {weight.upper:+.2f}"
     given = ", ".join(finding.given) if len(finding.given) < 3 else "those above"
     source = f"{finding.study}, given {given}" if given else finding.study
@@ -93,7 +97,7 @@ def _study_rows(diagnosis: Diagnosis) -> Iterator[tuple[str, str, str]]:
     for study in diagnosis.studies:
         yield study.study, percent(study.estimate.probability), _range(study.estimate)
         for number, setting in enumerate(study.settings, 1):
-            yield f"  setting {number}", percent(setting.probability), _range(setting)
+            yield f"- setting {number}", percent(setting.probability), _range(setting)
 
 
 def _grounds(diagnosis: Diagnosis) -> Iterator[Block]:
@@ -133,17 +137,25 @@ def _grounds(diagnosis: Diagnosis) -> Iterator[Block]:
         yield Verbatim(diagnosis.narrowing)
 
 
-def _next(questions: tuple[NextQuestion, ...]) -> Iterator[Block]:
-    rows = []
+def _next(diagnosis: Diagnosis) -> Iterator[Block]:
+    questions, rows = diagnosis.next[:SHOWN_QUESTIONS], []
     for question in questions:
-        settles = "" if question.settles is None else percent(question.settles)
+        settles = "" if question.settles is None else percent(round(question.settles, 9))
         first = (question.question, settles, f"{question.diagnosability:.2f}", f"{question.cost:g}")
         for outcome in question.outcomes:
             rows.append((*first, outcome.answer, percent(outcome.chance), percent(outcome.probability)))
             first = ("", "", "", "")
     yield Table("lrrrlrr", ("Question", "Settles", "Diagnosability", "Cost", "Answer", "Chance", "Then"), rows)
-    if assumed := [question.question for question in questions if question.assumes_independence]:
-        yield Paragraph(f"The figures for {', '.join(assumed)} assume that the studies are independent.")
+    if others := [question.question for question in diagnosis.next[SHOWN_QUESTIONS:]]:
+        yield Paragraph(f"Ranked lower: {listing(others, 10)}.")
+    if diagnosis.unweighed:
+        unweighed = ", ".join(diagnosis.unweighed)
+        yield Paragraph(f"These figures leave out {unweighed}. The bounds will decide, and may leave the case open.")
+    elif assumed := [question.question for question in questions if question.assumes_independence]:
+        yield Paragraph(
+            f"The figures for {', '.join(assumed)} assume that the studies are independent. Unless the profile allows "
+            "that, the bounds will decide, and may leave the case open whatever the answer."
+        )
 
 
 def _vacuous(diagnosis: Diagnosis) -> bool:

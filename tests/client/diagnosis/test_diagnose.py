@@ -129,3 +129,50 @@ def test_the_command_gives_the_same_as_json(services, cli, examples):
     expected = diagnose(services, load_profile(examples / "cass.toml"), {"Exercise": True}, prevalence=0.3)
     assert json.loads(run.stdout) == expected.to_dict()
     assert expected.estimate.probability == pytest.approx(bayes(0.3, 503 / 610, 69 / 265))
+
+
+def test_the_command_takes_a_prevalence_range(cli, examples):
+    run = cli("diagnose", examples / "cass.toml", "exercise=yes", "--prevalence", "0.2,0.4", "--json")
+    assert json.loads(run.stdout)["prevalence"] == {"lower": 0.2, "upper": 0.4}
+
+
+def test_a_path_stands_for_its_profile(services, examples):
+    assert diagnose(services, examples / "biliary.toml", BOTH).estimate.probability == pytest.approx(0.948814, abs=1e-6)
+
+
+@pytest.mark.parametrize("findings", [["Test1=positive"], "Test1=positive", ["ab"], None])
+def test_findings_must_be_pairs(services, profile, findings):
+    with pytest.raises(InputError, match="must map questions to answers"):
+        diagnose(services, profile(BILIARY), findings)
+
+
+@pytest.mark.parametrize("answer", ["positive", "negative"])
+def test_findings_tend_to_agree_about_the_disease_not_in_their_labels(services, profile, answer):
+    studies = table("Normal", 5, 45, 46, 4) + table("B")
+    agree, limit, *_ = diagnose(services, profile(studies), {"Normal": answer, "B": answer}).narrowing
+    assert agree == "P(B | not Normal and D) >= P(B | D)"
+    assert limit == "odds(B | not Normal and D) <= 4 * odds(B | Normal and D)"
+
+
+def test_settings_are_not_all_credited_to_the_first(services, profile):
+    studies = table("T", 48, 2, 0, 5000) + "name = 'Clinic'\n" + table("T") + "name = 'Hospital'\n"
+    result = diagnose(services, profile(studies), {"T": "positive"})
+    assert result.weights[0].study == "Clinic / Hospital"
+    assert "varies  Clinic / Hospital" in str(result)
+
+
+def test_the_output_says_what_the_estimate_leaves_out(services, profile):
+    loaded = profile(BILIARY, knowledge="events Marker")
+    text = str(diagnose(services, loaded, {"Marker": "yes", "Test1": "positive"}))
+    assert ", without Marker" in text
+    assert "These figures leave out Marker" in text
+
+
+def test_every_open_question_is_named(services, profile):
+    loaded = profile("".join(table(f"T{fn}", fn=fn) for fn in range(1, 8)), top="prevalence = 0.5")
+    assert "Ranked lower: T6, T7." in str(diagnose(services, loaded, {}))
+
+
+def test_a_bad_cost_is_named_as_the_profile_has_it(services, profile):
+    with pytest.raises(InputError, match=r"question\.T\.cost: must be"):
+        diagnose(services, profile(table("T") + "[question.T]\ncost = 0"), {})
