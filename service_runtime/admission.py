@@ -1,11 +1,34 @@
 """Bounded admission: a few calls work, some more wait in line, and the rest are refused at once."""
 
+import math
 import threading
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 
 from service_runtime.budget import Budget
 from service_runtime.errors import Overloaded
+
+PAUSE_SECONDS = 0.02
+
+
+class _Brake(Budget):
+    """A budget without end that holds up whoever checks it during a pause.
+
+    Refusing a call takes the interpreter's lock a dozen times. In a flood, threads that had to win it from the workers
+    each time would fall behind by seconds. So a refusal starts a short pause, unless one has only just ended.
+    """
+
+    _until = 0.0
+
+    def press(self) -> None:
+        if (now := time.monotonic()) > self._until + PAUSE_SECONDS:
+            self._until = now + PAUSE_SECONDS
+
+    def remaining(self) -> float:
+        if (pause := self._until - time.monotonic()) > 0:
+            time.sleep(pause)
+        return math.inf
 
 
 class Admission:
@@ -16,9 +39,14 @@ class Admission:
         self._workers = workers
         self._line: list[threading.Event] = []
         self._lock = threading.Lock()
+        self._brake = _Brake()
 
     def __len__(self) -> int:
         return len(self._line)
+
+    def budget(self, seconds: float) -> Budget:
+        """A call's budget. Under overload, checking it gives way to the threads that refuse calls."""
+        return self._brake.within(seconds)
 
     @contextmanager
     def turn(self, budget: Budget) -> Iterator[None]:
@@ -26,6 +54,7 @@ class Admission:
         called = threading.Event()
         with self._lock:
             if len(self._line) >= self.places:
+                self._brake.press()
                 raise Overloaded
             self._line.append(called)
             must_wait = len(self._line) > self._workers

@@ -56,7 +56,7 @@ class Calls:
         metadata = dict(context.invocation_metadata())
         identity = request_id(metadata.get("x-request-id"))
         trailers = (("x-request-id", identity),)
-        budget = Budget(min(self._max_seconds, context.time_remaining()))
+        budget = self._admission.budget(min(self._max_seconds, context.time_remaining()))
         if not (context.add_callback(budget.cancel) and context.is_active()):
             budget.cancel()
         self._cut_off_at[context] = time.monotonic() + self._max_seconds + 1

@@ -49,7 +49,7 @@ def serve(
 ) -> None:
     """Serve until SIGTERM or SIGINT. Then refuse new calls, and give the running ones time to finish."""
     start_logging(settings.log_level)
-    sys.setswitchinterval(0.001)  # health checks and refusals get the interpreter soon, however busy the workers are
+    sys.setswitchinterval(0.0005)  # health checks and refusals get the interpreter soon, however busy the workers are
     signals = _stop_signals()
     admission = Admission(settings.workers, settings.queue)
     ADMITTED.set_function(lambda: len(admission))

@@ -23,8 +23,8 @@ class Settings:
     tokens: tuple[str, ...] = dataclasses.field(default=(), repr=False)
     allow_unauthenticated: bool = False
     allow_plaintext: bool = False
-    workers: int = 8
-    queue: int = 56
+    workers: int = 4
+    queue: int = 60
     max_seconds: int = 300
     drain_seconds: int = 25
     log_level: str = "info"

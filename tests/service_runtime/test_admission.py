@@ -1,11 +1,13 @@
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from types import SimpleNamespace
 
 import pytest
 
+from service_runtime import admission as module
 from service_runtime.admission import Admission
 from service_runtime.budget import Budget
-from service_runtime.errors import OutOfTime
+from service_runtime.errors import OutOfTime, Overloaded
 from tests.servers import wait_for
 
 
@@ -42,6 +44,22 @@ def test_no_more_than_the_workers_work_at_once():
 
     with ThreadPoolExecutor(30) as threads:
         assert all(threads.map(work, range(300)))
+
+
+def test_refusals_pause_the_workers_for_at_most_half_of_the_time(monkeypatch):
+    ticks, paused = range(1000), []
+    clock = SimpleNamespace(monotonic=lambda: 0, sleep=paused.append)
+    monkeypatch.setattr(module, "time", clock)
+    admission = Admission(workers=1, queue=0)
+    budget = admission.budget(1000)
+    with admission.turn(budget):
+        assert paused == []
+        for tick in ticks:
+            clock.monotonic = lambda tick=tick: 1 + tick / 1000
+            with pytest.raises(Overloaded), admission.turn(Budget()):
+                pass
+            budget.check()
+    assert 0.45 < len(paused) / len(ticks) <= 0.52
 
 
 def test_a_part_of_a_budget_ends_with_the_whole_but_not_the_reverse():
