@@ -54,8 +54,14 @@ _ADVICE = {
     "||": _BAR,
     "=>": "write `>=` for 'at least' or `->` for 'implies'",
     "-": "numbers are never negative, a range is written `in [0.1, 0.2]`, and a name with a hyphen needs double quotes",
-    STRAY: "a name with other signs than letters, digits and `_` needs a pair of double quotes",
+    "?": "a query is written `ask P(A | B)`, with no question mark",
+    "∩": "write `and`",
+    "∪": "write `or`",
+    "±": "a range is written `in [0.1, 0.2]`",
+    "≈": "a range is written `in [0.1, 0.2]`",
 }
+_ODD_NAME = "a name with other signs than letters, digits and `_` needs a pair of double quotes"
+_SUM = "probabilities and numbers cannot be added, and a range is written `in [0.1, 0.2]`"
 
 
 def folded(name: str) -> str:
@@ -161,7 +167,9 @@ class Tokens:
             return Mistake(self.column, f"expected {expected}, but the line ends")
         if self.kind in (",", ";") and re.search(r"(?<![\w.])[0-9]+,[0-9]", self.written()):
             advice = "decimals take a point, not a comma, as in 0.82"
-        advice = _ADVICE.get(self.kind, advice)
+        if self.kind == STRAY:
+            advice = _SUM if self.text == "+" and self._kinds[self.position - 1] in (")", "%", NUMBER) else _ODD_NAME
+        advice = _ADVICE.get(self.text if self.kind == STRAY else self.kind, advice)
         found = self.cited(self.text)
         return Mistake(self.column, f"expected {expected}, found {found}" + (advice and f": {advice}"))
 

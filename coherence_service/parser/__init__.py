@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from coherence_service.formulas import TRUE, Formula, Not, Variable
-from coherence_service.parser.declarations import declare_events, declare_variable, define
+from coherence_service.parser.declarations import declare_events, declare_variable, define, excuse_names
 from coherence_service.parser.phrases import Phrases
 from coherence_service.parser.relations import read_relation
 from coherence_service.statements import (
@@ -111,9 +111,18 @@ class _Parser(Phrases):
             tokens.advance()
             self._keyword_statement(word)
         elif tokens.kind != END:
-            closest = self.suggestion(word, _KEYWORDS)
             expected = f"a statement, which starts with `P(`, `odds(`, a number or one of {', '.join(_KEYWORDS)}"
-            raise tokens.unexpected(expected, closest and f"did you mean `{closest}`?")
+            mistake = tokens.unexpected(expected, self._opening_advice(word))
+            excuse_names(self)
+            raise mistake
+
+    def _opening_advice(self, word: str) -> str:
+        if word in self.names or self.tokens.kind in ("not", "("):
+            return "a logical constraint starts with `always`"
+        if self.tokens.kind == "/":
+            return "a comment starts with `#`"
+        closest = "P" if word in ("pr", "prob") else self.suggestion(word, _KEYWORDS)
+        return closest and f"did you mean `{closest}`?"
 
     def further_query(self) -> None:
         self.tokens.accept_word("ask")
@@ -147,7 +156,7 @@ class _Parser(Phrases):
                 self.note(column, "expected each event once, but this one is already in the list")
             members[member] = None
         if len(members) < 2 and not self.mistakes and not self.faulty:
-            raise self.tokens.unexpected("`,` and a second event")
+            raise self.tokens.unexpected("`,` and a second event, as in `A, B given C`")
         return tuple(members)
 
     def _queries(self) -> list[Query]:

@@ -21,11 +21,17 @@ def declare_events(phrases: Phrases) -> None:
             if not tokens.accept(","):
                 raise tokens.unexpected("`,` or the end of the line", "a name of several words needs double quotes")
     except Mistake:
-        while tokens.kind != END:
-            if tokens.kind in (NAME, QUOTED):
-                phrases.faulty.add(folded(tokens.text.strip('"“”„')))
-            tokens.advance()
+        excuse_names(phrases)
         raise
+
+
+def excuse_names(phrases: Phrases) -> None:
+    """Pass the rest of a faulty line that may have been meant to declare its names."""
+    tokens = phrases.tokens
+    while tokens.kind != END:
+        if tokens.kind in (NAME, QUOTED):
+            phrases.faulty.add(folded(tokens.text.strip('"“”„')))
+        tokens.advance()
 
 
 def declare_variable(phrases: Phrases) -> None:

@@ -174,6 +174,10 @@ class Phrases:
         meaning = declaration.meaning if declaration else None
         if meaning is None and folded(name) not in self.faulty:
             self.note(column, f"expected a declared name, found {tokens.cited(name, 'another')}: {self._advice(name)}")
+        if tokens.kind in ("=", "!="):
+            raise tokens.unexpected(
+                "`is` or a connective", "write `V is a` or `V is not a`; for an event, `A` or `not A`"
+            )
         if tokens.accept("is"):
             negated = tokens.accept("not")
             formula = self._value(meaning)

@@ -58,6 +58,8 @@ def _side(phrases: Phrases) -> Number | _Term:
     conditional = phrases.conditional()
     if factor is None and tokens.accept("*"):
         factor = phrases.number().value
+    if tokens.kind == "/":
+        raise tokens.unexpected("no division", "write a ratio as a factor, as in `P(A | B) >= 1/2 * P(A | not B)`")
     if factor == 0:
         raise Mistake(column, "expected a factor above 0")
     return _Term(column, conditional, odds, factor)
