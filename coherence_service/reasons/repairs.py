@@ -63,7 +63,8 @@ def _widen_until_consistent(
 ) -> tuple[dict[Limit, Fraction], Agreement]:
     """How far each limit moves, and a member of the class then. New conflicts are added to `conflicts` as they come.
 
-    Conflicts that share assessments form a cluster with one amount. Each round enlarges a cluster or starts one.
+    Conflicts that share assessments form a cluster with one amount. A cluster that grows keeps its amount, which is
+    mostly enough. Only a conflict inside it, or a new cluster, calls for a bisection.
     """
     stated = {statement.source.line: statement for statement in statements}
     assessments, structure = assessments_of(statements), structure_of(statements)
@@ -74,8 +75,11 @@ def _widen_until_consistent(
     while True:
         budget.check()
         joined = latest.union(*(cluster for cluster in clusters if cluster & latest & numerical))
+        members = [stated[line] for line in sorted(joined)]
+        limits = stated_limits(assessments_of(members))
+        inherited = 0 if joined in clusters else max((amounts.get(limit, 0) for limit in limits), default=0)
+        amounts |= dict.fromkeys(limits, inherited or _least_widening(members, budget))
         clusters = [*(cluster for cluster in clusters if not cluster <= joined), joined]
-        amounts |= _least_widening([stated[line] for line in sorted(joined)], budget)
         widened = _widened(assessments, amounts)
         if isinstance(outcome := agreeing.check(budget, widened), Agreement):
             return amounts, outcome
@@ -86,7 +90,7 @@ def _widen_until_consistent(
             conflicts.append(minimal_conflict([stated[line] for line in sorted(latest)], share))
 
 
-def _least_widening(statements: Sequence[Statement], budget: Budget) -> dict[Limit, Fraction]:
+def _least_widening(statements: Sequence[Statement], budget: Budget) -> Fraction:
     """An amount that cannot be decided in time counts as too small, so the one chosen is always enough."""
     agreeing, assessments = AgreeingClass(statements), assessments_of(statements)
     limits, share = stated_limits(assessments), budget.within(budget.remaining() * TRIAL_SHARE)
@@ -99,7 +103,7 @@ def _least_widening(statements: Sequence[Statement], budget: Budget) -> dict[Lim
     amount = _least_amount(enough)
     if None in answers and not any(answers):
         raise OutOfTime
-    return dict.fromkeys(limits, amount)
+    return amount
 
 
 def _broken(limit: Limit, value: Fraction | None) -> bool:

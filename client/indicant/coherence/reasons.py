@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable, Iterator
+from fractions import Fraction
 from typing import Any, Self
 
 from indicant.display import Block, Paragraph, Table, percent
@@ -41,10 +42,10 @@ class Clash(Record):
         places = max(1, -1 - math.floor(math.log10(abs(self.implied - self.stated))))
         above = self.implied > self.stated
         demand, allowance, outwards = ("least", "most", math.floor) if above else ("most", "least", math.ceil)
-        implied = outwards(round(self.implied * 10 ** (places + 2), 3)) / 10**places
+        implied = outwards(round(Fraction(self.implied) * 10 ** (places + 2), 3)) / 10**places
         return (
             f"{self.term} has to be at {demand} {implied:.12g}%, "
-            f"but line {self.line} says that it is at {allowance} {self.stated * 100:.12g}%."
+            f"but line {self.line} says that it is at {allowance} {self.stated * 100:.{min(places + 4, 12)}g}%."
         )
 
 

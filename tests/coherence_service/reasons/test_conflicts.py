@@ -54,6 +54,27 @@ def test_each_conflict_gets_its_own_least_amount():
     ]
 
 
+def test_many_conflicts_through_one_line_share_the_amount_of_the_worst():
+    tests = [f"T{i}" for i in range(30)]
+    rows = [row for i, test in enumerate(tests) for row in (f"always {test} -> D", f"P({test}) >= {21 + i}%")]
+    text = lines(f"events D, {', '.join(tests)}", "P(D) <= 0.1", *rows)
+    repair = checked(text).repair
+    assert repair.widening == 0.2  # 10% and 50% meet half way
+    assert checked(pasted(text, repair)).verdict != "incoherent"
+
+
+@pytest.mark.parametrize(
+    ("rows", "words"),
+    [
+        (["P(A) >= 0.9", "odds(A) <= 2"], "at least 90%, but line 3 says that it is at most 66.667%."),
+        (["P(A) = 0.5", "P(A) = 0.500000001"], "at most 50%, but line 3 says that it is at least 50.0000001%."),
+        (["P(A) = 1e-300", "P(B | A) = 1e-10", "P(A and B) = 0"], "1e-308%, but line 4 says that it is at most 0%."),
+    ],
+)
+def test_a_clash_shows_the_digits_that_matter(rows, words):
+    assert str(checked(lines("events A, B", *rows)).conflict.clash).endswith(words)
+
+
 def test_ratios_are_widened_to_short_decimals():
     text = lines("events A", "P(A) = 1/3", "P(A) = 3/7")
     repair = checked(text).repair
