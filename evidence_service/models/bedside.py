@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from evidence_service.models.decisions import UNBOUNDED, Decision, Patients, Policy, Verdicts, judge
+from evidence_service.models.model import Dependence
 from evidence_service.models.patterns import Codes
 from evidence_service.models.studies import Evidence, Study
 from evidence_service.models.weighing import GUARDED, Posterior
@@ -26,6 +27,7 @@ class FindingWeight(NamedTuple):
     study: str
     given: list[str]
     weight: Posterior
+    guarded: bool
 
 
 class StudyEstimate(NamedTuple):
@@ -78,7 +80,7 @@ def assess(
         settings = [estimate_of(setting, rows) for setting in study.each_setting] if len(study.settings) > 1 else []
         studies.append(StudyEstimate(study.name, alone, settings))
         weights += _finding_weights(study, patient.codes[rows, 0], alone.weight, policy.level, budget)
-        remarks += _guard_remarks(study, patient.codes[rows], budget)
+        remarks += _guard_remarks(study, patient.codes[rows, 0], budget)
     still_open = decision in (Decision.NONE, Decision.SEEK_EVIDENCE)
     next_questions = (
         _next_questions(evidence, patient, estimate.probability, policy, costs, budget) if still_open else []
@@ -98,14 +100,24 @@ def _finding_weights(
     weigher, questions = study.weighers[0], study.settings[0].questions
     answered = [question for question in weigher.order if answers[question]]
     weights = [total] if len(answered) == 1 else weigher.answer_weights(answers, level, budget)
+    learned = study.settings[0].dependence is Dependence.LEARNED  # its weights are already those that count
+    any_guarded = not learned and all(_guards(study, answers, budget))
     for question, weight in zip(answered, weights, strict=True):
-        given = [questions[earlier].name for earlier in weigher.context(answers, question)]
+        context = weigher.context(answers, question)
+        given = [questions[earlier].name for earlier in context]
+        so_far = answers * np.isin(np.arange(len(answers)), [*context, question])
+        guarded = any_guarded and all(_guards(study, so_far, budget))
         name, labels = questions[question]
-        yield FindingWeight(name, labels[answers[question] - 1], study.name, given, weight)
+        yield FindingWeight(name, labels[answers[question] - 1], study.name, given, weight, guarded)
 
 
-def _guard_remarks(study: Study, codes: Codes, budget: Budget) -> Iterator[str]:
-    if any(weigher.weigh(codes, budget)[0, GUARDED] for weigher in study.weighers):
+def _guards(study: Study, answers: Codes, budget: Budget) -> Iterator[bool]:
+    """In each setting, whether something in these answers is left uncounted."""
+    return (weigher.weigh(answers[:, None], budget)[0, GUARDED] > 0 for weigher in study.weighers)
+
+
+def _guard_remarks(study: Study, answers: Codes, budget: Budget) -> Iterator[str]:
+    if any(_guards(study, answers, budget)):
         where = f" in {study.name}" if study.name else ""
         yield (
             f"An answer, or this combination of answers, was never seen{where} among the diseased or never among the "

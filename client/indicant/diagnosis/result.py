@@ -35,6 +35,8 @@ class FindingWeight(Record):
     study: str
     given: tuple[str, ...]
     weight: Posterior
+    guarded: bool
+    """Only the prior speaks for the weight, so the probability does not count it."""
 
 
 class StudyEstimate(Record):

@@ -87,6 +87,8 @@ def _weight_row(finding: FindingWeight, diagnosis: Diagnosis) -> tuple[str, ...]
     odds = f"{'x' if mean >= 0 else '/'} {factor:,.{1 if factor < 10 else 0}f}"
     if any(study.settings for study in diagnosis.studies if study.study == finding.study):
         odds = "varies"
+    if finding.guarded:
+        side, odds = "unseen", "not counted"
     interval = "" if weight.lower is None else f"{weight.lower:+.2f} to {weight.upper:+.2f}"
     given = ", ".join(finding.given) if len(finding.given) < 3 else "those above"
     source = f"{finding.study}, given {given}" if given else finding.study

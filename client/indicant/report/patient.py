@@ -36,13 +36,16 @@ def _standing(diagnosis: Diagnosis) -> Chart:
 
 
 def _evidence(diagnosis: Diagnosis) -> Iterator[Chart]:
-    rows = [forest.weight_span(f"{found.question}: {found.answer}", found.weight) for found in diagnosis.weights]
-    if len(rows) > 1:
+    rows = [
+        forest.weight_span(f"{found.question}: {found.answer}", found.weight, colour=GREY if found.guarded else None)
+        for found in diagnosis.weights
+    ]
+    if len(rows) > 1 and not any(found.guarded for found in diagnosis.weights):
         rows.append(forest.weight_span("Added together", diagnosis.estimate.weight, colour=INK))
     if rows:
         caption = (
             "What each finding adds, with its credible interval. A weight of +1 multiplies the odds by 2.7, and -1 "
-            "divides them by as much. Grey marks a finding whose direction is unclear."
+            "divides them by as much. Grey marks a finding that is unclear or not counted."
         )
         yield Chart("evidence", caption, partial(forest.weights, rows))
 
@@ -57,5 +60,5 @@ def _next(diagnosis: Diagnosis) -> Iterator[Chart]:
             rows.append(Span(f"{outcome.answer} ({percent(outcome.chance)})", then, then, then, colour))
     if rows:
         caption = "The open questions, best first: each answer's chance, and the estimate that would follow it."
-        caption += " Grey marks an answer that would leave the case open." * bool(diagnosis.thresholds)
+        caption += " Grey marks an estimate that would clear neither threshold." * bool(diagnosis.thresholds)
         yield Chart("next-question", caption, partial(forest.probabilities, rows, thresholds=diagnosis.thresholds))

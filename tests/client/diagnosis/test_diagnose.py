@@ -176,3 +176,19 @@ def test_every_open_question_is_named(services, profile):
 def test_a_bad_cost_is_named_as_the_profile_has_it(services, profile):
     with pytest.raises(InputError, match=r"question\.T\.cost: must be"):
         diagnose(services, profile(table("T") + "[question.T]\ncost = 0"), {})
+
+
+def test_an_answer_that_is_not_counted_is_not_shown_as_evidence(services, profile):
+    result = diagnose(services, profile(table("A") + table("Rare", 0, 50, 0, 5000)), {"A": "yes", "Rare": "yes"})
+    assert [weight.guarded for weight in result.weights] == [False, True]
+    assert "Rare: positive unseen +4.58 +0.92 to +8.23 not counted" in " ".join(str(result).split())
+
+
+@pytest.mark.parametrize("dependence", ["full", "none", "learned"])
+def test_only_the_unseen_answer_of_a_study_is_shown_as_no_evidence(services, profile, tmp_path, dependence):
+    (tmp_path / "r.csv").write_text("A,Rare,d,n\ny,n,1,40\nn,n,1,10\ny,n,0,500\nn,n,0,4500\n")
+    study = f"[[study]]\nrecords = 'r.csv'\ndisease = 'd=1'\ncount = 'n'\ndependence = '{dependence}'"
+    result = diagnose(services, profile(study), {"A": "yes", "Rare": "yes"})
+    counted = {found.question: 0 if found.guarded else found.weight.mean for found in result.weights}
+    assert counted["A"] > 1
+    assert counted["Rare"] == pytest.approx(0)

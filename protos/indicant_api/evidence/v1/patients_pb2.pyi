@@ -303,12 +303,15 @@ class FindingWeight(_message.Message):
     STUDY_FIELD_NUMBER: _builtins.int
     GIVEN_FIELD_NUMBER: _builtins.int
     WEIGHT_FIELD_NUMBER: _builtins.int
+    GUARDED_FIELD_NUMBER: _builtins.int
     question: _builtins.str
     """The question."""
     answer: _builtins.str
     """The patient's answer."""
     study: _builtins.str
     """The study that weighed it."""
+    guarded: _builtins.bool
+    """Only the prior speaks for this weight, so the probability does not count it."""
     @_builtins.property
     def given(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """The findings whose evidence was counted before it, and on which it is conditioned."""
@@ -325,10 +328,11 @@ class FindingWeight(_message.Message):
         study: _builtins.str = ...,
         given: _abc.Iterable[_builtins.str] | None = ...,
         weight: _quantities_pb2.Posterior | None = ...,
+        guarded: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["weight", b"weight"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["answer", b"answer", "given", b"given", "question", b"question", "study", b"study", "weight", b"weight"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["answer", b"answer", "given", b"given", "guarded", b"guarded", "question", b"question", "study", b"study", "weight", b"weight"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
