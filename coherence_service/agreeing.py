@@ -42,6 +42,8 @@ class Extreme:
     sources: tuple[Source, ...]
     witness: Callable[[Budget], Agreement | None]
     violation: float = 0.0
+    resume: "Callable[[Budget], Extreme | None] | None" = None
+    """Goes on with the search behind it, if there was one."""
 
 
 class AgreeingClass:
@@ -101,14 +103,20 @@ class AgreeingClass:
         search = Search(programs)
         if assessments is None and set(self._links).issuperset(programs.links):
             search.offer(self._member)
+        return self._searched(search, box, max(gap, ACCURACY), budget)
+
+    def _searched(self, search: Search, box: Box, gap: float, budget: Budget) -> Extreme | None:
+        programs = search.programs
+        programs.budget = budget
         with suppress(OutOfTime):
-            search.run(box, max(gap, ACCURACY))
+            search.run(box, gap)
         if search.outer == math.inf:
             return None
         value, sources = programs.score(search.outer), self._sources(search.sources, programs)
-        distance = search.inner - search.outer if search.member else _room(value, side)
+        distance = search.inner - search.outer if search.member else _room(value, programs.side)
         witness = partial(self._witness, programs, box, search.member)
-        return Extreme(value, distance if distance > ACCURACY else 0.0, sources, witness)
+        resume = partial(self._searched, search, box, gap)
+        return Extreme(value, distance if distance > ACCURACY else 0.0, sources, witness, resume=resume)
 
     def _relaxed(self, programs: Programs) -> Extreme | None:
         rows = paper_rows(programs)

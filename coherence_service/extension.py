@@ -63,12 +63,15 @@ def extend(
                 break
             share = budget if agreeing.linear else budget.within(budget.remaining() / (len(unfinished) - done))
             try:
-                extreme = agreeing.extreme(*key, share, assessments, gap=search.gap, relaxed=search.relaxed)
+                if (earlier := found[key]) and earlier.resume:
+                    extreme = earlier.resume(share)
+                else:
+                    extreme = agreeing.extreme(*key, share, assessments, gap=search.gap, relaxed=search.relaxed)
             except OutOfTime:
                 continue
             if extreme is None:
                 raise Emptied
-            found[key] = min(extreme, found[key], key=_gap)
+            found[key] = extreme
     return {term: Range(term, found[term, "lower"], found[term, "upper"]) for term in terms}
 
 

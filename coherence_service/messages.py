@@ -28,9 +28,9 @@ def judgement_message(case: Case, judgement: Judgement, budget: Budget, explain:
     conflicts = [_conflict(conflict, budget, explain) for conflict in judgement.conflicts]
     kinds = set(map(type, case.statements))
     effort = case.agreeing.engine.effort
-    way = f"REPRESENTATION_{effort.way.upper().replace(' ', '_')}"
+    way = api.Representation.Value(f"REPRESENTATION_{effort.way.upper().replace(' ', '_')}")
     return api.Judgement(
-        verdict=f"VERDICT_{judgement.verdict.upper()}",
+        verdict=api.Verdict.Value(f"VERDICT_{judgement.verdict.upper()}"),
         conflict=conflicts[0] if conflicts else None,
         further_conflicts=conflicts[1:],
         repair=_repair(judgement.repair) if judgement.repair else None,

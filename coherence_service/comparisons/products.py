@@ -57,7 +57,7 @@ class Product(Ratio):
 
     def share_ranges(self, box: Box) -> tuple[Range, Range]:
         lowers, uppers = zip(*(factor.within(box) for factor in self.factors), strict=True)
-        return Range(prod(lowers), prod(uppers)), CERTAIN
+        return Range(Fraction(prod(lowers)), Fraction(prod(uppers))), CERTAIN
 
     def shares_at(self, point: Point) -> tuple[float, float]:
         """Those of the product law. Tangent planes at one such law never contradict each other."""

@@ -66,7 +66,7 @@ class Programs:
         if all(link.is_decided(point) for link in self.links):
             return point
         member = member_at(bound, self.budget)
-        return member and self.point_of(member)
+        return self.point_of(member) if member else None
 
     def point_of(self, member: Agreement) -> Point:
         return Point({term: float(value) for term in self._readings if (value := member.probability(term)) is not None})

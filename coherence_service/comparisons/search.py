@@ -48,18 +48,24 @@ class Search:
         self.inner = math.inf
         self.outer = programs.score(0.0 if programs.side == "lower" else 1.0)
         self.sources: tuple[Source, ...] | None = ()
+        self._open: list[Node] | None = None
         self._ages = count(0, -1)
         self._newton_pause = self._newton_failures = 0
 
     def offer(self, member: Agreement | None) -> None:
-        value = member and member.probability(self.programs.term)
+        value = member.probability(self.programs.term) if member else None
         if value is not None and (score := self.programs.score(float(value))) < self.inner:
             self.member, self.inner = member, score
 
     def run(self, box: Box, gap: float) -> None:
-        """Until the bounds meet within the gap. Both are infinite at the end if no member exists."""
-        nodes, extra_steps = self._nodes([box], self.outer), EXTRA_STEPS
-        self.sources = nodes[0].sources if nodes else None
+        """Until the bounds meet within the gap. Both are infinite at the end if no member exists.
+
+        A run that was cut short goes on from its open boxes.
+        """
+        if self._open is None:
+            self._open = self._nodes([box], self.outer)
+            self.sources = self._open[0].sources if self._open else None
+        nodes, extra_steps = self._open, EXTRA_STEPS
         while nodes:
             self.outer = min(nodes[0].score, self.inner)
             extra_steps -= self._closes(self.outer, gap)
@@ -69,10 +75,12 @@ class Search:
                 return
             if len(nodes) > MAX_BOXES:
                 raise OutOfTime
-            node = heapq.heappop(nodes)
-            self._look_for_member(node, aim)
-            for child in [node] if self._closes(node.score, aim) else self._divide(node):
-                heapq.heappush(nodes, child)
+            self._look_for_member(nodes[0], aim)
+            if not self._closes(nodes[0].score, aim):
+                children = self._divide(nodes[0])
+                heapq.heappop(nodes)
+                for child in children:
+                    heapq.heappush(nodes, child)
         self.outer = self.inner
 
     def _closes(self, score: float, gap: float) -> bool:

@@ -5,17 +5,19 @@ from dataclasses import dataclass
 from fractions import Fraction
 from functools import cached_property
 from itertools import product
+from math import prod
 from typing import TypeVar
 
 from coherence_service.comparisons.boxes import Box, Point, Range
 from coherence_service.comparisons.links import Link, Row, beyond_rounding
 from coherence_service.comparisons.products import Factor
-from coherence_service.formulas import TRUE
+from coherence_service.formulas import TRUE, negation
 from coherence_service.statements import Assessment, Conditional, Inequality, Source
 
 Number = TypeVar("Number", Fraction, float)
 
 MAX_CORNERED_FACTORS = 7
+MAX_ENVELOPED_FACTORS = 30
 ROUNDING = 1e-14
 """More than floating point loses on a plane, for each pair of factors."""
 
@@ -42,6 +44,9 @@ class Tally(Link):
         """Its range, and in a small box also its tangent plane, give or take the remainder of Taylor's formula."""
         limits = self._range(box)
         yield Assessment(self.source, self.left, *limits)
+        if limits.width and self.least == len(self.factors) <= MAX_ENVELOPED_FACTORS:
+            yield from self._product_planes(box)
+            return
         # No mixed second derivative is over 2 in size, and the others vanish.
         remainder = (sum(box[margin].width for margin in self.pivots) / 2) ** 2 + ROUNDING * len(self.factors) ** 2
         if remainder < limits.width:
@@ -87,6 +92,20 @@ class Tally(Link):
     def _value(self, point: Point) -> float:
         return self._chance([factor.at(point) for factor in self.factors])
 
+    def _product_planes(self, box: Box) -> Iterator[Inequality]:
+        """A product is above its tangent planes at the least and the greatest corner.
+
+        It is below a plane through both, whose slopes are those met on raising the factors one after another.
+        """
+        low, high = zip(*(factor.within(box) for factor in self.factors), strict=True)
+        events = [each.margin.event if each.is_affirmed else negation(each.margin.event) for each in self.factors]
+        for sign, earlier, later in ((1, low, low), (1, high, high), (-1, high, low), (-1, low, high)):
+            slopes = [prod(earlier[:index]) * prod(later[index + 1 :]) for index in range(len(events))]
+            intercept = prod(earlier) - sum(slope * t for slope, t in zip(slopes, earlier, strict=True))
+            amounts = (sign * Fraction(amount) for amount in (-intercept, 1, *(-slope for slope in slopes)))
+            terms = zip(amounts, (TRUE, self.left.event, *events), strict=True)
+            yield Inequality(self.source, self.left.condition, tuple(terms))
+
     def _planes(self, point: Point, remainder: float) -> Iterator[Inequality]:
         point = Point({margin: point[margin] for margin in self.pivots})
         slopes = [self._value(Point(point | {t: 1.0})) - self._value(Point(point | {t: 0.0})) for t in point]
@@ -99,10 +118,10 @@ class Tally(Link):
 
 def _at_least(count: int, chances: Sequence[Number]) -> Number:
     """The chance that so many independent events hold, which is that few enough of them fail."""
-    zero = 0 * chances[0]
+    zero: Number = 0 * chances[0]
     if not 0 < count <= len(chances):
         return zero + (count == 0)
-    by_failures = [zero + 1, *[zero] * (len(chances) - count)]
+    by_failures: list[Number] = [zero + 1] + [zero] * (len(chances) - count)
     for chance in chances:
         earlier = zip(by_failures, [zero, *by_failures], strict=False)
         by_failures = [same * chance + fewer * (1 - chance) for same, fewer in earlier]

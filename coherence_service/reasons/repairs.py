@@ -77,8 +77,8 @@ def _widen_until_consistent(
         joined = latest.union(*(cluster for cluster in clusters if cluster & latest & numerical))
         members = [stated[line] for line in sorted(joined)]
         limits = stated_limits(assessments_of(members))
-        inherited = 0 if joined in clusters else max((amounts.get(limit, 0) for limit in limits), default=0)
-        amounts |= dict.fromkeys(limits, inherited or _least_widening(members, budget))
+        inherited = [] if joined in clusters else [amounts[limit] for limit in limits if limit in amounts]
+        amounts |= dict.fromkeys(limits, max(inherited) if inherited else _least_widening(members, budget))
         clusters = [*(cluster for cluster in clusters if not cluster <= joined), joined]
         widened = _widened(assessments, amounts)
         if isinstance(outcome := agreeing.check(budget, widened), Agreement):

@@ -169,6 +169,16 @@ def test_a_stated_tally_pins_the_margins():
     assert_bounds(text, [0.4, 0.4])
 
 
+@pytest.mark.parametrize(("tie", "least", "most"), [("P(T0) = P(T1)", 0.16, 0.25), ("P(T0) <= P(T1)", 0.04, 0.25)])
+def test_a_long_product_whose_margins_are_tied(tie, least, most):
+    """The greatest value of t (1 - t) is inside the box, and ten more factors could each be divided in vain."""
+    events = [f"T{n}" for n in range(12)]
+    text = f"events {', '.join(events)}\nindependent {', '.join(events)}\n{tie}\n"
+    text += "".join(f"P({event}) in {'[0.2, 0.8]' if n < 2 else '[0.9, 0.99]'}\n" for n, event in enumerate(events))
+    text += f"ask P(T0 and not {' and '.join(events[1:])})"
+    assert_bounds(text, [least * 0.9**10, most * 0.99**10])
+
+
 def test_events_that_are_tied_to_others_get_every_product():
     """X is `A and B` under another name, so the query is a product that no formula shows."""
     text = "events A, B, C, X\nindependent A, B, C\nalways X <-> A and B\n"
@@ -214,6 +224,20 @@ def test_a_bound_holds_whenever_the_budget_ends(examples):
     assert gaps == sorted(gaps, reverse=True)
     assert (gaps[0], gaps[-1]) == (1, 0)
     assert any(0 < gap < 1 for gap in gaps)
+
+
+def test_an_interrupted_search_goes_on_where_it_stopped():
+    """Simpson's paradox: P(R | not T) is all in G, at 0.5 / 0.7, and G is 0.2 of T."""
+    model = parse_model(
+        "events R, T, G\nP(G | T) in [0.2, 0.3]\nP(G | not T) in [0.6, 0.7]\nP(R | not T) = 0.5\nask P(R | T)\n"
+        "P(R | T and G) >= 1.1 * P(R | not T and G)\nP(R | T and not G) >= 1.1 * P(R | not T and not G)"
+    )
+    extreme = AgreeingClass(model.statements).extreme(model.queries[0].term, "lower", Checks(2000), gap=0.02)
+    assert extreme.gap > 0.02
+    for _ in range(30):
+        extreme = extreme.resume(Checks(2000))
+        assert extreme.value - 1e-9 <= 1.1 * 0.2 * 0.5 / 0.7 <= extreme.value + extreme.gap + 1e-9
+    assert extreme.gap <= 0.02
 
 
 def test_a_check_that_runs_out_of_time_decides_nothing(examples):
