@@ -105,11 +105,19 @@ class Scorer:
         doubles = {} if patterns.prevalences is None else {"prevalence": patterns.prevalences}
         bounds = {}
         if self.profile:
-            lower, upper = self._bound(self.profile, patterns)
+            rescalable = patterns.prevalences is not None and not self.profile.profile.knowledge.strip()
+            lower, upper = (self._bound_by_odds if rescalable else self._bound)(self.profile, patterns)
             bounds = {"bound_lower": np.nan_to_num(lower, nan=0), "bound_upper": np.nan_to_num(upper, nan=1)}
         replies = self.services.map(self._requests(patterns.answers, doubles | bounds), ScoreResponse)
         frame = pl.concat(map(self._results, replies))
         return frame.hstack(pl.DataFrame(bounds | {"impossible": np.isnan(lower)})) if self.profile else frame
+
+    def _bound_by_odds(self, profile: "FittedProfile", patterns: Patterns) -> Floats:
+        """Studies alone say nothing of the prevalence, so Bayes' rule carries the bounds at even odds to any other."""
+        distinct = group(patterns.answers, None)
+        even = self._bound(profile, distinct._replace(prevalences=np.full(len(distinct.answers[0]), 0.5)))
+        even, own = even[:, distinct.places], np.asarray(patterns.prevalences)
+        return np.asarray(own * even / (own * even + (1 - own) * (1 - even)))
 
     def _bound(self, profile: "FittedProfile", patterns: Patterns) -> Floats:
         """A row of lower bounds and one of upper, NaN for impossible findings. A pattern is bounded once in a run."""

@@ -13,7 +13,7 @@ import polars as pl
 import pytest
 from polars.testing import assert_frame_equal
 
-from indicant.diagnosis import diagnose, load_profile
+from indicant.diagnosis import bound_patients, diagnose, load_profile
 from indicant.errors import InputError
 from indicant.files import delimited
 from indicant.records import scorer
@@ -207,3 +207,22 @@ def test_a_run_shows_progress_and_can_be_stopped_without_harm(model, tmp_path, s
         assert process.wait(60) == 128 + stop
     os.close(terminal)
     assert (list(tmp_path.iterdir()), output.read_text()) == ([output], "old")
+
+
+def test_each_patients_own_prevalence_needs_no_model_of_its_own(services, examples, monkeypatch):
+    profile, asked = load_profile(examples / "two-studies.toml"), []
+    findings = [("yes", "yes", None), ("no", None, None), ("yes", None, "no"), (None, None, None)]
+    rows = [(*answers, own) for own in (1e-6, 0.2, 0.999) for answers in findings]
+    frame = pl.DataFrame(rows, ["Test1", "Test2", "Biopsy", "own"], orient="row")
+    monkeypatch.setattr(
+        "indicant.diagnosis.bound_patients", lambda *call: asked.extend(call[2]) or bound_patients(*call)
+    )
+
+    out = score(services, profile, frame, prevalence_column="own")
+
+    assert len(asked) == len(findings)
+    for (*answers, own), row in zip(rows, out["bound_lower", "bound_upper", "decision"].rows(), strict=True):
+        one = diagnose(services, profile, zip(frame.columns, answers, strict=False), prevalence=own)
+        assert row[:2] == pytest.approx((one.bounds.lower, one.bounds.upper), rel=1e-9, abs=0)
+        assert row[2] == one.decision
+    assert score(services, profile, frame.clear(), prevalence_column="own").is_empty()
