@@ -96,7 +96,7 @@ def gather(
         raise InvalidInput(
             "records.states",
             f"{skipped:,.0f} of the {counts.sum():,.0f} patients have no diagnosis. Leaving them out biases the "
-            "weights if the answers decided who was verified; to leave them out all the same, skip unlabelled records",
+            "weights if the answers decided who was verified; to do so all the same, give --skip-unlabelled",
         )
     records = Records(questions, prior, codes[1:], codes[0], counts, skipped).weighted(counts * ~unlabelled)
     for state, total in zip(("diseased", "healthy"), records.totals(), strict=True):

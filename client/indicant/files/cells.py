@@ -5,7 +5,7 @@ import re
 import unicodedata
 from collections.abc import Iterable
 
-MISSING = frozenset({"", "na", "n/a", "nan", "?"})
+MISSING = frozenset({"", "na", "<na>", "n/a", "nan", "?"})
 
 # Such as 1,234 and 1.234: a fraction in one country and over a thousand in the next.
 TWO_WAYS = r"^\s*[+-]?[1-9][0-9]{0,2}[.,][0-9]{3}\s*$"

@@ -1,5 +1,6 @@
 """A table from wherever it is: a text file, a workbook, Parquet, or a polars or pandas frame."""
 
+import csv
 import os
 import re
 import sys
@@ -79,7 +80,9 @@ def is_path(source: Source) -> bool:
 
 def name_list(names: object, option: str) -> list[str]:
     """Names given as a list, or as text with commas between them."""
-    listed = names.split(",") if isinstance(names, str) else list(names) if isinstance(names, Iterable) else []
+    if isinstance(names, str):
+        names = next(csv.reader([" ".join(names.splitlines())], skipinitialspace=True))
+    listed = list(names) if isinstance(names, Iterable) else []
     if not listed or not all(isinstance(name, str) and name.strip() for name in listed):
         raise InputError(option, f"must be names, such as A,B, but is {names!r}")
     return [name.strip() for name in listed]

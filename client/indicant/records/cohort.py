@@ -19,6 +19,7 @@ from indicant.records.questions import (
     MOST_ANSWERS,
     Seen,
     cut_question,
+    doubtful_noes,
     not_a_question,
     plain_question,
     spike_at_zero,
@@ -160,7 +161,7 @@ class Cohort:
                 raise InputError(f"{self.place}, column {name}", f"{cause}, so it cannot be a question")
             self.remarks.append(f"{name} {cause}, so it was left out.")
             return
-        self.remarks += stray_answers(name, seen)
+        self.remarks += stray_answers(name, seen) + doubtful_noes(name, seen)
         coder = Coder(question)
         self._add(question, [column.code(coder) for column in columns])
 

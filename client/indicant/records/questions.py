@@ -53,7 +53,8 @@ def plain_question(name: str, seen: Seen, missing: Sequence[str], place: str, ch
     kinds, rows = len(seen.rows), seen.rows.total()
     numeric = 2 * sum(map(is_number, seen.rows)) > kinds
     unique = not chosen and kinds == rows > (1 if IDENTIFIER.fullmatch(fold(name)) else 5)
-    if unique or kinds > (MOST_NUMBERS if numeric else MOST_WORDS)[chosen] or (not chosen and kinds > max(7, rows / 2)):
+    varied = not chosen and (kinds > max(7, rows / 2) or (numeric and kinds > max(3, 0.75 * rows)))
+    if unique or varied or kinds > (MOST_NUMBERS if numeric else MOST_WORDS)[chosen]:
         raise not_a_question(name, place, f"{kinds:,} different values in {rows:,} rows", numeric)
     answers = [seen.labels[word] for word in seen.in_order() if not ERROR_CELL.fullmatch(word)]
     if {key(answer) for answer in answers} <= SYNONYMS.keys() and answers:
@@ -63,7 +64,7 @@ def plain_question(name: str, seen: Seen, missing: Sequence[str], place: str, ch
 
 def not_a_question(name: str, place: str, why: str, numeric: bool) -> InputError:
     kind = "an identifier or a measurement" if numeric else "an identifier or free text"
-    cut = f", or give cut points with --cut '{name}=...'" if numeric else ""
+    cut = f", give cut points with --cut '{name}=...', or name it in --count if it counts patients" if numeric else ""
     return InputError(f"{place}, column {name}", f"has {why}, like {kind}; choose the questions with --questions{cut}")
 
 
@@ -84,6 +85,15 @@ def stray_answers(name: str, seen: Seen) -> list[str]:
         f"{name} has yes/no answers and also {listing(seen.labels[word] for word in others)}, so each value is an "
         f"answer of its own. If one means that there is no answer, say so with --missing '{name}=VALUE'."
     ]
+
+
+def doubtful_noes(name: str, seen: Seen) -> list[str]:
+    """A remark on a yes/no column in which a no and a missing answer may have been taken for each other."""
+    if seen.yes_no and "negative" not in map(SYNONYMS.get, seen.rows):
+        return [f"{name} is never negative. An empty cell counts as not asked: if it means no, fill it in."]
+    if seen.yes_no and "-" in seen.rows and "+" not in seen.rows and len(seen.rows) > 1:
+        return [f"In {name}, - counts as negative. If it means not asked, say so with --missing '{name}=-'."]
+    return []
 
 
 def spike_at_zero(name: str, values: Floats) -> list[str]:

@@ -19,7 +19,7 @@ class States(Record):
 
 
 def signed(weight: float | None) -> str:
-    return "" if weight is None else f"{weight:+z.2f}"
+    return "" if weight is None else f"{weight:+.2f}"
 
 
 def with_sd(quantity: Posterior) -> str:

@@ -15,7 +15,7 @@ AGE = Question(name="Age", answers=bands([0.1, 45, 60]), cuts=[0.1, 45, 60], mis
 ANSWERS = [
     (TEST, "positive", ["Yes", " y ", "TRUE", True, 1, 1.0, "1.0", "1,0", "pos.", "+", "Present", "detected"]),
     (TEST, "negative", ["No", "n", False, 0, "-0.0", "neg", "-", "−", "absent", "Not  Detected"]),
-    (TEST, None, [None, "", " ", "NA", "n/a", "NaN", float("nan"), "?"]),
+    (TEST, None, [None, "", " ", "NA", "n/a", "NaN", float("nan"), "?", "<NA>"]),
     (PAIN, "none", ["None", "none "]),
     (PAIN, "1", [1, 1.0, "1.00", "１"]),
     (PAIN, "2.5", ["2,5", 2.5]),
@@ -66,7 +66,7 @@ def test_a_column_is_coded_as_its_cells_are(question, dtype, kinds):
     draw = random.Random(kinds)
     if dtype in (pl.String, pl.Categorical):
         pool = [str(raw) for _, _, values in ANSWERS + PROBLEMS for raw in values if ",2" not in str(raw)]
-        pool.remove("1.234")  # which is settled by the rest of its column
+        pool = [raw for raw in pool if raw != "1.234"]  # which is settled by the rest of its column
     elif dtype == pl.Boolean:
         pool = [True, False]
     else:

@@ -204,3 +204,24 @@ def test_the_commands(cli, examples, tmp_path):
 def test_an_identifier_is_not_a_diagnosis(services):
     with pytest.raises(InputError, match="column id: has 20,000 different values"):
         fit(services, pl.DataFrame({"id": range(20_000), "a": 1}), disease="id=1")
+
+
+def test_a_forgotten_count_is_not_a_question(services):
+    table = pl.DataFrame({"a": ["y", "n", "y", "n"], "dx": [1, 1, 0, 0], "n": [30, 12, 2, 35]})
+    with pytest.raises(InputError, match=r"column n: .*--count"):
+        fit(services, table, disease="dx=1")
+
+
+@pytest.mark.parametrize(
+    ("cells", "remark"),
+    [(["yes", None], "a is never negative"), (["yes", "no", "-"], "--missing 'a=-'"), (["+", "-"], None)],
+)
+def test_a_no_that_may_be_missing_or_the_reverse(services, cells, remark):
+    records = pl.DataFrame({"a": cells * 2, "dx": [1] * len(cells) + [0] * len(cells)})
+    remarks = " ".join(fit(services, records, disease="dx=1").remarks)
+    assert remark in remarks if remark else not remarks
+
+
+def test_a_quoted_name_keeps_its_comma(services, clinic):
+    model = fit(services, clinic.rename({"Pain": "Pain, chest"}), disease="dx=flu", questions='Fever, "Pain, chest"')
+    assert list(answers(model)) == ["Fever", "Pain, chest"]
