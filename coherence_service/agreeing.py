@@ -52,11 +52,11 @@ class AgreeingClass:
     def __init__(self, statements: Iterable[Statement]) -> None:
         statements = tuple(statements)
         assessments = [each for each in statements if isinstance(each, Assessment)]
-        self._structure = [each for each in statements if not isinstance(each, Assessment)]
+        self.structure = [each for each in statements if not isinstance(each, Assessment)]
         self._independences = [each for each in statements if isinstance(each, Independence)]
         if len(self._independences) > MAX_INDEPENDENCES:
             raise LimitExceeded(f"the model has more than {MAX_INDEPENDENCES} `independent` lines")
-        self.linear = not any(isinstance(each, Comparison | Independence) for each in self._structure)
+        self.linear = not any(isinstance(each, Comparison | Independence) for each in self.structure)
         self._stated = Box.stated(() if self.linear else assessments)
         self._links = self._links_for(ANYTHING, assessments, self._stated)
         self._member: Agreement | None = None
@@ -136,11 +136,11 @@ class AgreeingClass:
 
     def _links_for(self, term: Conditional, assessments: Sequence[Assessment], stated: Box) -> list[Link]:
         links: list[Link] = []
-        for each in self._structure:
+        for each in self.structure:
             if isinstance(each, Comparison):
                 links += comparison_links(each, stated)
             elif isinstance(each, Independence):
-                links += needed_links(each, [*self._structure, *assessments], term)
+                links += needed_links(each, [*self.structure, *assessments], term)
             if len(links) > MAX_LINKS:
                 raise LimitExceeded(
                     f"by line {each.source.line}, the model needs more than {MAX_LINKS:,} nonlinear inequalities"
@@ -150,7 +150,7 @@ class AgreeingClass:
     def _sources(self, used: Sequence[Source] | None, programs: Programs) -> tuple[Source, ...]:
         """The statements used, and those that gave their links' axes a range. All of them if that is not known."""
         if used is None:
-            return tuple(dict.fromkeys(each.source for each in (*self._structure, *programs.assessments)))
+            return tuple(dict.fromkeys(each.source for each in (*self.structure, *programs.assessments)))
         conditions = {axis.condition for link in programs.links if link.source in used for axis in link.axes}
         ranges = [each.source for each in programs.assessments if axis_of(each.term).condition in conditions]
         return tuple(dict.fromkeys([*used, *ranges]))

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from fractions import Fraction
 from typing import Literal
 
-from coherence_service.formulas import Formula, Variable
+from coherence_service.formulas import Formula, Scope, Variable, all_of
 
 Relation = Literal[">=", "<=", "="]
 
@@ -98,6 +98,15 @@ class Query:
 
 
 Statement = Constraint | Assessment | Exchangeability | Independence | Comparison
+
+
+def scope_of(statement: Statement) -> Scope:
+    if isinstance(statement, Constraint):
+        return statement.formula.scope
+    if isinstance(statement, Assessment | Comparison):
+        terms = [statement.term] if isinstance(statement, Assessment) else [statement.left, statement.right]
+        return Scope().union(*(term.event.scope | term.condition.scope for term in terms))
+    return all_of(*statement.events, statement.condition).scope
 
 
 @dataclass(frozen=True, slots=True)

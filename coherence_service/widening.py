@@ -10,7 +10,7 @@ from coherence_service.atoms.representation import Representation, Term, Way
 from coherence_service.bets import Bet, bets_of, even_odds
 from coherence_service.cone import Cone, Effort
 from coherence_service.formulas import TRUE, Formula, Scope, all_of, holds, suggested_values
-from coherence_service.statements import Assessment, Comparison, Constraint, Exchangeability, Inequality, Statement
+from coherence_service.statements import Assessment, Constraint, Exchangeability, Inequality, Statement, scope_of
 from service_runtime.budget import Budget
 from service_runtime.errors import LimitExceeded
 
@@ -76,18 +76,9 @@ class Cones:
 
 def _cause(wide: Scope, statements: Sequence[Statement]) -> str:
     """The lines that mention most of the variables that would have to be listed together."""
-    overlaps = sorted((-len(wide & _scope(each)), each.source.line) for each in statements)
+    overlaps = sorted((-len(wide & scope_of(each)), each.source.line) for each in statements)
     lines = [line for shared, line in overlaps if shared <= -2] or [line for shared, line in overlaps if shared]
     if not lines:
         return "a query"
     more = f" and {len(lines) - NAMED_LINES:,} more" if len(lines) > NAMED_LINES else ""
     return f"line{'s' * (len(lines) > 1)} {', '.join(map(str, sorted(lines[:NAMED_LINES])))}{more}"
-
-
-def _scope(statement: Statement) -> Scope:
-    if isinstance(statement, Constraint):
-        return statement.formula.scope
-    if isinstance(statement, Assessment | Comparison):
-        terms = [statement.term] if isinstance(statement, Assessment) else [statement.left, statement.right]
-        return Scope().union(*(term.event.scope | term.condition.scope for term in terms))
-    return all_of(*statement.events, statement.condition).scope

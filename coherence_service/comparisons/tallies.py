@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import cached_property
-from itertools import product
+from itertools import chain, product
 from math import prod
 from typing import TypeVar
 
@@ -123,6 +123,6 @@ def _at_least(count: int, chances: Sequence[Number]) -> Number:
         return zero + (count == 0)
     by_failures: list[Number] = [zero + 1] + [zero] * (len(chances) - count)
     for chance in chances:
-        earlier = zip(by_failures, [zero, *by_failures], strict=False)
+        earlier: Iterator[tuple[Number, Number]] = zip(by_failures, chain([zero], by_failures), strict=False)
         by_failures = [same * chance + fewer * (1 - chance) for same, fewer in earlier]
     return sum(by_failures, zero)

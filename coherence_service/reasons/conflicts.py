@@ -1,7 +1,8 @@
 """Statements that cannot all hold, and the bet that whoever accepts them must lose."""
 
 import math
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from fractions import Fraction
@@ -10,9 +11,10 @@ from typing import NamedTuple
 from coherence_service.agreeing import ACCURACY, DEFAULT_GAP, AgreeingClass
 from coherence_service.engine import Engine
 from coherence_service.extension import Emptied, Search, extend
+from coherence_service.formulas import Scope
 from coherence_service.layers import Refutation, Stake
 from coherence_service.reasons.subsets import assessments_of, fewest
-from coherence_service.statements import Assessment, Comparison, Exchangeability, Independence, Statement
+from coherence_service.statements import Assessment, Comparison, Exchangeability, Independence, Statement, scope_of
 from service_runtime.budget import Budget
 from service_runtime.errors import LimitExceeded, OutOfTime, SolverFailure
 
@@ -38,8 +40,38 @@ def refuted(agreeing: AgreeingClass, assessments: Sequence[Assessment], budget: 
 
 
 def minimal_conflict(incoherent: Sequence[Statement], budget: Budget) -> Conflict:
-    """When time runs out, the smallest incoherent set found by then."""
-    return Conflict(*fewest(incoherent, refuted, budget))
+    """When time runs out, the smallest incoherent set found by then.
+
+    Parts with no event in common agree if each does. So once both ends of a chain are known to be needed, every
+    link between them is known to be, without a program.
+    """
+    scopes = {statement.source.line: scope_of(statement) for statement in incoherent}
+    consistent: list[set[int]] = []
+
+    def conflicting(agreeing: AgreeingClass, assessments: list[Assessment], share: Budget) -> bool:
+        lines = {statement.source.line for statement in (*agreeing.structure, *assessments)}
+        if consistent and all(any(part <= known for known in consistent) for part in _parts(lines, scopes)):
+            return False
+        if not (answer := refuted(agreeing, assessments, share)):
+            consistent.append(lines)
+        return answer
+
+    return Conflict(*fewest(incoherent, conflicting, budget))
+
+
+def _parts(lines: set[int], scopes: Mapping[int, Scope]) -> Iterator[set[int]]:
+    """The groups of lines that shared events hold together."""
+    mentions, left = defaultdict(set), set(lines)
+    for line in lines:
+        for variable in scopes[line]:
+            mentions[variable].add(line)
+    while left:
+        part = [left.pop()]
+        for line in part:
+            linked = {other for variable in scopes[line] for other in mentions.pop(variable, ())} & left
+            left -= linked
+            part.extend(linked)
+        yield set(part)
 
 
 class Clash(NamedTuple):

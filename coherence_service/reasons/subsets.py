@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from functools import partial
+from random import Random
 from typing import TypeVar
 
 from coherence_service.agreeing import AgreeingClass
@@ -11,6 +12,7 @@ from service_runtime.errors import LimitExceeded, OutOfTime, SolverFailure
 
 Item = TypeVar("Item")
 
+FEW_ITEMS = 30
 TRIAL_SHARE = 1 / 3
 """Of the time left, so that one hard trial does not starve the others."""
 
@@ -30,9 +32,12 @@ def _irreducible(
     """A part of the items that is still enough, and whether each item in it was shown to be needed.
 
     Blocks of items are dropped and halved on failure, which is quick when few are needed. If most are, go `singly`.
+    Either way the trials soon reach all parts of a long list, so that `enough` can reuse what it learns.
     """
     kept = range(len(items))
     blocks = [kept[i : i + 1] for i in kept] if singly or not items else [kept]
+    if len(blocks) > FEW_ITEMS:
+        Random(0).shuffle(blocks)
     chosen, proved = list(kept), True
     while blocks and budget.remaining():
         block = blocks.pop()
@@ -41,7 +46,7 @@ def _irreducible(
         if answer:
             chosen = rest
         elif len(block) > 1:
-            blocks += [block[: len(block) // 2], block[len(block) // 2 :]]
+            blocks[:0] = [block[: len(block) // 2], block[len(block) // 2 :]]
         elif answer is None:
             proved = False
     return [items[i] for i in chosen], proved and not blocks

@@ -42,6 +42,15 @@ def test_three_lines_planted_among_two_thousand():
     assert [replacement.line for replacement in result.repair.replacements] == list(planted)
 
 
+@pytest.mark.parametrize("link", ["P(X{1} | X{0}) >= 0.999", "always X{0} -> X{1}"])
+def test_a_conflict_along_a_chain_needs_every_link_and_no_branch(link):
+    links = [link.format(i, i + 1) for i in range(120)]
+    branches = [link.format(i, i + 121) for i in range(0, 120, 10)]
+    events = "events " + ", ".join(f"X{i}" for i in range(240))
+    conflict = checked(lines(events, "P(X120) <= 0.5", "P(X0) >= 0.9", *links, *branches)).conflict
+    assert (conflict.lines, conflict.minimal) == (tuple(range(2, 124)), True)
+
+
 def test_each_conflict_gets_its_own_least_amount():
     text = lines("events A, B", "P(A) >= 0.9", "P(B) in [0.1, 0.5]", "P(A) <= 0.5", "P(B) = 0.52")
     result = checked(text)
