@@ -57,8 +57,8 @@ def diagnose_fhir(
 ) -> ChartDiagnosis:
     """Diagnose one patient from FHIR R4 Observations and Conditions, found by the `codes` of the profile's questions.
 
-    `fhir` is a Bundle or one resource: parsed JSON, or the path of a JSON file. `as_of` reads the chart as it stood
-    at that time: later results are passed over, and `max_age` is counted from it. The default is now.
+    `fhir` is a Bundle or one resource: parsed JSON, or the path of a JSON file. `as_of` reads the chart for an
+    earlier time: later results are passed over, and `max_age` is counted from it. The default is now.
     """
     clock = Clock(as_of)
     bindings = bind(fit_profile(services, profile))

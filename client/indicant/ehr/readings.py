@@ -105,12 +105,13 @@ def _observation_time(observation: Observation) -> Span:
 
 
 def _condition_time(condition: Condition, refuted: bool) -> Span:
-    """What was ruled out had no onset, so its record's date comes first."""
+    """What was ruled out had no onset. What was confirmed may have lasted from its onset until it was recorded."""
     period = condition.onset_period
     onset = parse_period(condition.onset_date_time or period.start, period.end)
-    if condition.recorded_date and (refuted or not onset):
-        return parse_time(condition.recorded_date).noted("recorded")
-    return onset or UNDATED
+    if not condition.recorded_date:
+        return onset or UNDATED
+    recorded = parse_time(condition.recorded_date).noted("recorded")
+    return recorded if refuted or not onset else onset._replace(end=max(onset.end, recorded.end))
 
 
 def status(outline: Outline) -> str | None:
@@ -151,7 +152,10 @@ def _condition_answer(entry: Entry, outline: Outline, binding: Binding) -> str:
     clinical = shaped(entry.content.get("clinicalStatus", {}), Concept, "")
     if answer := binding.mapped(clinical):
         return answer
-    abated = not clinical.coding and any(key.startswith("abatement") for key in entry.content)
-    if abated or {"inactive", "remission", "resolved"} & {*_codes(clinical, CLINICAL)}:
+    states = {*_codes(clinical, CLINICAL)}
+    abated = not states and any(key.startswith("abatement") for key in entry.content)
+    if abated or states & {"inactive", "remission", "resolved"}:
         raise Unusable("it is confirmed, but no longer active")
+    if entry.content.get("clinicalStatus") and not states & {"active", "recurrence", "relapse"}:
+        raise Unusable("it is confirmed, but its clinical status is not one of FHIR R4's or the profile's")
     return binding.answer("positive")

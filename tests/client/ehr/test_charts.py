@@ -225,11 +225,32 @@ def test_results_that_cannot_be_ordered_must_agree(chart, one, other):
 
 def test_conditions_and_observations_share_one_timeline(chart):
     denied = observation({"valueBoolean": False}, "2025-03-01", code=concept(SNOMED, "29857009"))
-    assert answers(chart(denied, condition(onsetDateTime="2025-02", recordedDate="2025-04-01"))) == ["negative"]
+    assert answers(chart(denied, condition(onsetDateTime="2025-02", recordedDate="2025-02-20"))) == ["negative"]
     [used] = chart(denied, condition(recordedDate="2025-04-01")).used
     assert (used.answer, used.date) == ("positive", "2025-04-01 (recorded)")
     ruled_out = condition("refuted", onsetDateTime="2025-01", recordedDate="2025-04-01")
     assert answers(chart(ruled_out, condition(onsetDateTime="2025-02"))) == ["negative"]
+
+
+def test_a_condition_confirmed_after_it_was_ruled_out_is_not_negative(chart):
+    confirmed = condition(onsetDateTime="2020", recordedDate="2025-04-01")
+    assert reasons(chart(confirmed, condition("refuted", recordedDate="2022-01-01"))).count("disagrees") == 2
+    assert answers(chart(confirmed, condition("refuted", recordedDate="2019-01-01"))) == ["positive"]
+    assert answers(chart(confirmed, condition("refuted", recordedDate="2025-05-01"))) == ["negative"]
+
+
+@pytest.mark.parametrize(
+    "status",
+    [
+        {"text": "Resolved"},
+        concept(SNOMED, "413322009"),
+        concept("http://hl7.org/fhir/condition-clinical", "resolved"),
+        concept(f"{HL7}/condition-clinical", "Resolved"),
+    ],
+)
+def test_a_clinical_status_that_is_not_understood_is_not_taken_for_active(chart, status):
+    read = chart(condition(clinicalStatus=status))
+    assert (read.used, "clinical status" in reasons(read)) == ((), True)
 
 
 def version(number):
