@@ -10,6 +10,7 @@ from indicant.errors import InputError
 
 MAX_NESTING = 16
 RESULT_KINDS = ("Observation", "Condition")
+CUT_SHORT = ("incomplete", "too-costly", "timeout")  # servers report these as mere warnings
 
 Shape = TypeVar("Shape")
 
@@ -68,7 +69,7 @@ def entries(content: Any, place: str, full_url: str | None = None, depth: int = 
             yield from _within(entry, f"{place}, entry[{number}]", depth + 1)
     elif resource.resource_type == "OperationOutcome":
         issues = shaped(content, OperationOutcome, place).issue
-        if not depth or any(issue.severity in ("error", "fatal") for issue in issues):
+        if not depth or any(issue.severity in ("error", "fatal") or issue.code in CUT_SHORT for issue in issues):
             raise IncompleteChart(place, "is an OperationOutcome: the server did not return all the results")
     else:
         yield Entry(place, resource.resource_type, resource.id, content, full_url)
@@ -80,7 +81,7 @@ def entries(content: Any, place: str, full_url: str | None = None, depth: int = 
 def _whole(bundle: Bundle, place: str) -> Bundle:
     if any(link.relation in ("next", "previous", "prev") for link in bundle.link):
         raise IncompleteChart(place, "is one page of several; join all the pages into one Bundle")
-    if (bundle.total or 0) > len(bundle.entry):
+    if (bundle.total or 0) > sum(entry.search.mode not in ("include", "outcome") for entry in bundle.entry):
         raise IncompleteChart(place, "holds fewer entries than its `total`; join all the pages into one Bundle")
     return bundle
 

@@ -114,10 +114,15 @@ class Response(Element, frozen=True):
     status: str = ""
 
 
+class Search(Element, frozen=True):
+    mode: str = "match"
+
+
 class BundleEntry(Element, frozen=True):
     modifier_extension: Any = None
     full_url: str | None = None
     resource: dict[str, Any] | None = None
+    search: Search = Search()
     request: Request = Request()
     response: Response = Response()
 
@@ -130,6 +135,7 @@ class Bundle(Element, frozen=True):
 
 class Issue(Element, frozen=True):
     severity: str
+    code: str = ""
 
 
 class OperationOutcome(Element, frozen=True):

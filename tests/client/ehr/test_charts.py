@@ -346,8 +346,8 @@ def test_resources_that_name_nobody_are_one_patient(chart):
     assert (read.patient, answers(read)) == (None, ["positive", "positive"])
 
 
-def outcome(severity):
-    return {"resourceType": "OperationOutcome", "issue": [{"severity": severity, "code": "processing"}]}
+def outcome(severity, code="processing"):
+    return {"resourceType": "OperationOutcome", "issue": [{"severity": severity, "code": code}]}
 
 
 def test_nested_bundles_are_read_and_warnings_ignored(chart):
@@ -361,7 +361,11 @@ def test_nested_bundles_are_read_and_warnings_ignored(chart):
         (bundle(observation(), link=[{"relation": "next", "url": SERVER}]), "one page of several"),
         (bundle(observation(), link=[{"relation": "previous", "url": SERVER}]), "one page of several"),
         (bundle(observation(), total=2), "fewer entries"),
+        (bundle(observation(), {"resource": outcome("warning"), "search": {"mode": "outcome"}}, total=2), "fewer"),
+        (bundle(observation(), {"resource": PATIENT, "search": {"mode": "include"}}, total=2), "fewer"),
         (outcome("error"), "OperationOutcome"),
+        (outcome("warning", "incomplete"), "OperationOutcome"),
+        (outcome("information", "too-costly"), "OperationOutcome"),
         ({"response": {"status": "403 Forbidden"}}, "failed"),
         ({"resource": observation(), **MODIFIED}, "modifier extension"),
         (bundle(entry={}), r"entry\[1\]: is malformed.*`\$.entry`"),
