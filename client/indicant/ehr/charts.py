@@ -61,7 +61,8 @@ def read_chart(
     by_patient = _readings(list(entries).__iter__, subjects, bindings, clock)
     patients = subjects.patients()
     if len(patients) > 1:
-        raise InputError(place, "is about more than one patient, or names one in ways that it does not link")
+        who = "someone other than `context.patientId`" if patient else "more than one patient"
+        raise InputError(place, f"is about {who}, or names one patient in ways that no Patient entry links")
     patient = patients[0] if patients else None
     readings = by_patient.pop(patient, [])
     readings += [reading.unusable("it does not say who it is about") for reading in by_patient.pop(None, [])]

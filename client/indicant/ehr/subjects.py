@@ -76,6 +76,8 @@ class Subjects:
 
     def resolve(self, name: str) -> str:
         known = self._aliases.get(name, ())
+        if not known and name.startswith("urn:uuid:") and (own := f"Patient/{name[9:]}") in self._names:
+            return own  # NDJSON has no `fullUrl` to link the two
         return next(iter(known)) if len(known) == 1 and name != NOT_A_PATIENT else name
 
     def patients(self) -> list[str]:

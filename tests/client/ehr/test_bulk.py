@@ -56,6 +56,13 @@ def test_each_patient_is_one_row_whichever_files_hold_the_results(embedded, prof
     ]
 
 
+def test_a_uuid_that_is_a_patients_id_does_not_split_the_patient(embedded, profile, tmp_path):
+    results = [observation(subject={"reference": "urn:uuid:p"}), condition(), {"resourceType": "Patient", "id": "p"}]
+    (tmp_path / "all.ndjson").write_text(ndjson(results))
+    [frame] = read_bulk(fit_profile(embedded, profile), [tmp_path], NOW)
+    assert frame.select("patient", "Swab", "Pain").rows() == [("Patient/p", "positive", "positive")]
+
+
 @pytest.mark.parametrize("as_files", [False, True])
 def test_score_agrees_with_diagnose(embedded, profile, export, cli, tmp_path, as_files):
     sources = sorted(export.glob("*.ndjson*")) if as_files else [export]
