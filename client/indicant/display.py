@@ -10,6 +10,7 @@ from decimal import ROUND_CEILING, ROUND_FLOOR, ROUND_HALF_EVEN, Context, Decima
 from typing import NamedTuple
 
 WIDTH = 100
+CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 
 
 class Heading(NamedTuple):
@@ -67,7 +68,7 @@ def as_text(blocks: Iterable[Block]) -> str:
 
 def printable(text: str) -> str:
     """The text with its control characters spelled out, so that it cannot drive a terminal."""
-    return re.sub(r"[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]", lambda found: ascii(found[0])[1:-1], text)
+    return CONTROL.sub(lambda found: ascii(found[0])[1:-1], text)
 
 
 def _lines(block: Block) -> list[str]:

@@ -65,22 +65,23 @@ class Assessment(NamedTuple):
 def assess(
     evidence: Evidence, patient: Patients, policy: Policy, costs: Mapping[str, float], budget: Budget
 ) -> Assessment:
-    def estimate_of(part: Evidence, rows: slice) -> Estimate:
-        return _estimate(
-            judge(part, patient._replace(codes=patient.codes[rows]), policy._replace(thresholds=None), 0, budget)
-        )
+    def estimate_of(setting: Evidence, rows: slice) -> Estimate:
+        return _estimates(judge(setting, patient._replace(codes=patient.codes[rows]), policy, 0, budget))[0]
 
-    verdict = judge(evidence, patient, policy, 0, budget)
-    estimate, decision = _estimate(verdict), int(verdict.decision[0])
     used = [(study, rows) for study, rows in evidence.parts if patient.codes[rows].any()]
+    codes = np.zeros((len(patient.codes), 1 + len(used)), np.uint8)  # the whole patient, then each study's part alone
+    for column, (_, rows) in enumerate(used, 1):
+        codes[rows, 0] = codes[rows, column] = patient.codes[rows, 0]
+    verdict = judge(evidence, patient._replace(codes=codes), policy, 0, budget)
+    (estimate, *each_alone), decision = _estimates(verdict), int(verdict.decision[0])
     weights: list[FindingWeight] = []
-    studies, remarks = [], list[str]()
-    for study, rows in used:
-        alone = estimate if len(used) == 1 else estimate_of(study.alone, rows)
+    studies, remarks = [], []
+    for (study, rows), alone, guarded in zip(used, each_alone, verdict.weights.guarded[1:] > 0, strict=True):
         settings = [estimate_of(setting, rows) for setting in study.each_setting] if len(study.settings) > 1 else []
         studies.append(StudyEstimate(study.name, alone, settings))
-        weights += _finding_weights(study, patient.codes[rows, 0], alone.weight, policy.level, budget)
-        remarks += _guard_remarks(study, patient.codes[rows, 0], budget)
+        weights += _finding_weights(study, codes[rows, 0], alone.weight, bool(guarded), policy.level, budget)
+        if guarded:
+            remarks.append(_guard_remark(study))
     still_open = decision in (Decision.NONE, Decision.SEEK_EVIDENCE)
     next_questions = (
         _next_questions(evidence, patient, estimate.probability, policy, costs, budget) if still_open else []
@@ -88,42 +89,49 @@ def assess(
     return Assessment(estimate, decision, int(verdict.basis[0]), weights, studies, next_questions, remarks)
 
 
-def _estimate(verdict: Verdicts) -> Estimate:
-    weights = verdict.weights
-    weight = Posterior(weights.mean[0], weights.sd[0], weights.lower[0], weights.upper[0])
-    return Estimate(verdict.probability[0], verdict.lower[0], verdict.upper[0], weight)
+def _estimates(verdicts: Verdicts) -> list[Estimate]:
+    weights = verdicts.weights
+    fields = (
+        verdicts.probability,
+        verdicts.lower,
+        verdicts.upper,
+        weights.mean,
+        weights.sd,
+        weights.lower,
+        weights.upper,
+    )
+    return [Estimate(p, lower, upper, Posterior(*weight)) for p, lower, upper, *weight in np.transpose(fields).tolist()]
 
 
 def _finding_weights(
-    study: Study, answers: Codes, total: Posterior, level: float, budget: Budget
+    study: Study, answers: Codes, total: Posterior, any_guarded: bool, level: float, budget: Budget
 ) -> Iterator[FindingWeight]:
     weigher, questions = study.weighers[0], study.settings[0].questions
     answered = [question for question in weigher.order if answers[question]]
     weights = [total] if len(answered) == 1 else weigher.answer_weights(answers, level, budget)
     learned = study.settings[0].dependence is Dependence.LEARNED  # its weights are already those that count
-    any_guarded = not learned and all(_guards(study, answers, budget))
     for question, weight in zip(answered, weights, strict=True):
         context = weigher.context(answers, question)
         given = [questions[earlier].name for earlier in context]
-        so_far = answers * np.isin(np.arange(len(answers)), [*context, question])
-        guarded = any_guarded and all(_guards(study, so_far, budget))
+        guarded = any_guarded and not learned and _always_guarded(study, answers, [*context, question], budget)
         name, labels = questions[question]
         yield FindingWeight(name, labels[answers[question] - 1], study.name, given, weight, guarded)
 
 
-def _guards(study: Study, answers: Codes, budget: Budget) -> Iterator[bool]:
-    """In each setting, whether something in these answers is left uncounted."""
-    return (weigher.weigh(answers[:, None], budget)[0, GUARDED] > 0 for weigher in study.weighers)
+def _always_guarded(study: Study, answers: Codes, questions: list[int], budget: Budget) -> bool:
+    """Whether, in every setting, something in the answers to these questions is left uncounted."""
+    codes = np.zeros((len(answers), 1), np.uint8)
+    codes[questions, 0] = answers[questions]
+    return all(weigher.weigh(codes, budget)[0, GUARDED] > 0 for weigher in study.weighers)
 
 
-def _guard_remarks(study: Study, answers: Codes, budget: Budget) -> Iterator[str]:
-    if any(_guards(study, answers, budget)):
-        where = f" in {study.name}" if study.name else ""
-        yield (
-            f"An answer, or this combination of answers, was never seen{where} among the diseased or never among the "
-            "healthy. Only the prior would count it in favour of that state, so it was not counted, and the interval "
-            "was widened to hold the result."
-        )
+def _guard_remark(study: Study) -> str:
+    where = f" in {study.name}" if study.name else ""
+    return (
+        f"An answer, or this combination of answers, was never seen{where} among the diseased or never among the "
+        "healthy. Only the prior would count it in favour of that state, so it was not counted, and the interval "
+        "was widened to hold the result."
+    )
 
 
 def _next_questions(

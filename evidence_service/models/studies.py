@@ -158,7 +158,8 @@ class Evidence:
         step = max(1, ANSWERS_AT_ONCE // len(codes))
         for rows in (new[start : start + step] for start in range(0, len(new), step)):
             budget.check()
-            laws = [weigher.law(codes[part][:, rows], budget) for weigher, part in self._single]
+            block = codes[:, rows]
+            laws = [weigher.law(block[part], budget) for weigher, part in self._single if block[part].any()]
             limits = exact_limits(WeightLaw(*map(np.hstack, zip(*laws, strict=True))), means[rows], level)
             known.update(zip((keys[row] for row in rows), zip(*limits, strict=True), strict=True))
         return np.transpose([known[key] for key in keys])
