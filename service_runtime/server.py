@@ -1,5 +1,6 @@
 """A server's life: it listens, serves until it is told to stop, and drains."""
 
+import gc
 import os
 import signal
 import ssl
@@ -78,6 +79,7 @@ def serve(
                 probes.start()
         except OSError as error:
             raise click.UsageError(f"cannot listen on {settings.host}: {error.strerror or error}") from None
+        gc.freeze()  # or each full collection walks all the libraries' objects, and holds up every call meanwhile
         log("listening", services=names, host=settings.host, **bound, tls=bool(credentials), pid=os.getpid())
         while not signals:
             time.sleep(0.1)
