@@ -25,6 +25,11 @@ class ChartDiagnosis(Diagnosis):
     used: tuple[UsedResult, ...]
     passed_over: tuple[PassedOver, ...]
 
+    def headline(self) -> str:
+        """Whoever reads only this still learns that the chart holds results which the numbers leave out."""
+        unusable = len({result.question for result in self.passed_over if result.problem})
+        return super().headline() + (f"; {unusable} finding{'s' * (unusable > 1)} unusable" if unusable else "")
+
     def view(self) -> Iterator[Block]:
         yield from super().view()
         yield Heading("Results used")

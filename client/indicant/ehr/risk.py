@@ -21,12 +21,16 @@ def risk_assessment(diagnosis: "ChartDiagnosis") -> dict[str, Any]:
     if not diagnosis.used:
         raise InputError("fhir", "holds no usable result, so there is no risk to assess")
     estimate, bounds = diagnosis.estimate, diagnosis.bounds
-    estimated = f"The {100 * diagnosis.level:g}% credible interval of the estimate, {percent(estimate.probability)}."
+    level, before = f"{100 * diagnosis.level:g}%", diagnosis.prevalence
+    prevalence = " to ".join(dict.fromkeys(map(percent, (before.lower, before.upper))))
+    estimated = f"The {level} credible interval of the estimate, {percent(estimate.probability)}."
+    estimated += f" The prevalence is taken to be {prevalence}."
     if len(diagnosis.studies) > 1:
         estimated += " It assumes that findings from different studies are independent."
     if diagnosis.unweighed:
         estimated += f" It leaves out {', '.join(diagnosis.unweighed)}."
-    bounded = "Bounds that hold whatever the dependence that no study measured, if the profile's knowledge is true."
+    bounded = f"Bounds that hold with at least {level} credibility, whatever the dependence that no study measured"
+    bounded += ", if the profile's knowledge is true." if diagnosis.knowledge else "."
     passed_over = [f"Passed over for {r.question}: {r.resource}, as {r.reason}." for r in diagnosis.passed_over]
     return {
         "resourceType": "RiskAssessment",

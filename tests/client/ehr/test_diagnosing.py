@@ -36,6 +36,23 @@ def test_the_reader_sees_each_date_and_each_reason(embedded, profile):
     assert ["Pain", "undated", "Condition/c", "it", "is", "confirmed,", "but", "no", "longer", "active"] in lines
 
 
+def test_the_headline_counts_the_questions_left_open_by_unusable_results(embedded, profile):
+    def headline(*results):
+        return diagnose_fhir(embedded, profile, bundle(observation(), *results), as_of=NOW).headline()
+
+    wrong_unit = troponin(quantity(9, "ug/L"))
+    assert headline(observation(NEGATIVE, status="entered-in-error")) == headline()
+    assert headline(wrong_unit, wrong_unit) == f"{headline()}; 1 finding unusable"
+    assert headline(wrong_unit, condition(clinical="resolved")) == f"{headline()}; 2 findings unusable"
+
+
+@pytest.mark.parametrize(("prevalence", "words"), [(None, "be 30.0%."), ((0.2, 0.4), "be 20.0% to 40.0%.")])
+def test_the_risk_assessment_says_what_its_numbers_rest_on(embedded, profile, prevalence, words):
+    risk = diagnose_fhir(embedded, profile, observation(), prevalence=prevalence).to_risk_assessment()
+    estimated, bounded = (prediction["rationale"] for prediction in risk["prediction"])
+    assert (words in estimated, "95% credibility" in bounded, "knowledge" in bounded) == (True, True, False)
+
+
 def test_no_usable_result_gives_no_decision_and_no_risk_assessment(embedded, profile):
     result = diagnose_fhir(embedded, profile, observation(status="preliminary"))
     assert (result.findings, result.decision, len(result.passed_over)) == ({}, None, 1)
