@@ -20,8 +20,8 @@ from indicant.ehr.gateway.catalogue import Catalogue, Served
 from indicant.transport import Services
 from service_runtime.admission import Admission
 from service_runtime.budget import Budget
-from service_runtime.errors import LimitExceeded, OutOfTime, Overloaded
-from service_runtime.observation import CallFailed, observed, request_id
+from service_runtime.errors import LimitExceeded, OutOfTime, Overloaded, Unauthenticated
+from service_runtime.observation import CallFailed, log, observed, request_id
 from service_runtime.service import MAX_MESSAGE_BYTES
 
 MAX_CALL_SECONDS = 30
@@ -70,7 +70,7 @@ class Hooks:
             identity = request_id(request.headers.get("x-request-id"))
             try:
                 with observed(f"cds-hooks/{method}", identity):
-                    self._authenticate(request.headers.get("authorization", ""), quote(request.scope["path"]))
+                    self._check_caller(request, identity)
                     response: Response = JSONResponse(await handle(request))
             except CallFailed as failure:
                 response = _refusal(failure.status)
@@ -78,6 +78,14 @@ class Hooks:
             return response
 
         return endpoint
+
+    def _check_caller(self, request: Request, identity: str) -> None:
+        """The caller gets a bare 401, so only the log can say what is wrong with an EHR's tokens."""
+        try:
+            self._authenticate(request.headers.get("authorization", ""), quote(request.scope["path"]))
+        except Unauthenticated as refusal:
+            log("token_refused", request_id=identity, reason=str(refusal))
+            raise
 
     async def _discover(self, _: Request) -> dict[str, Any]:
         return {"services": [cards.describe(served) for served in self._catalogue]}

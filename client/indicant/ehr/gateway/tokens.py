@@ -9,6 +9,7 @@ from pathlib import Path
 import jwt
 
 from indicant.ehr.bundles import parse_json
+from indicant.ehr.times import CLOCK_SKEW
 from indicant.errors import InputError
 from indicant.files.text import read_text
 from service_runtime.errors import LimitExceeded, Unauthenticated
@@ -27,20 +28,22 @@ class Issuers:
         self._lock = threading.Lock()
 
     def check(self, authorization: str, audience: str) -> None:
-        """Accept the header's token once, or raise `Unauthenticated`."""
+        """Accept the header's token once, or raise `Unauthenticated` with a reason that quotes none of it."""
         scheme, _, token = authorization.partition(" ")
         token = token.strip()
         try:
             unverified = jwt.decode_complete(token, options={"verify_signature": False})
             key = self._keys[unverified["payload"]["iss"], unverified["header"]["kid"]]
-            # `iat` must be there but is not compared, since the EHR's clock may be ahead of ours.
+            # The EHR's clock may be ahead of ours, so `iat` is not compared and `nbf` has leeway. `_spend` allows none.
             options: jwt.types.Options = {"require": ["exp", "iat", "jti"], "verify_iat": False}
-            claims = jwt.decode(token, key, [key.algorithm_name], options, audience=audience)
+            claims = jwt.decode(token, key, [key.algorithm_name], options, audience=audience, leeway=CLOCK_SKEW)
             expiry = float(claims["exp"])
-        except (jwt.PyJWTError, KeyError, TypeError, ValueError, OverflowError):
-            raise Unauthenticated from None
+        except KeyError:
+            raise Unauthenticated("no key has its `iss` and `kid`") from None
+        except (jwt.PyJWTError, TypeError, ValueError, OverflowError) as error:
+            raise Unauthenticated(type(error).__name__) from None
         if scheme.lower() != "bearer" or not claims["jti"]:
-            raise Unauthenticated
+            raise Unauthenticated("it needs the scheme Bearer and a `jti`")
         self._spend((claims["iss"], claims["jti"]), expiry)
 
     def _spend(self, nonce: tuple[str, str], expiry: float) -> None:
@@ -49,7 +52,7 @@ class Issuers:
             while self._expiries and self._expiries[0][0] < now:
                 self._used.remove(heapq.heappop(self._expiries)[1])
             if nonce in self._used or expiry < now:
-                raise Unauthenticated
+                raise Unauthenticated("it has expired" if expiry < now else "its `jti` has been used")
             if len(self._used) >= MAX_LIVE_TOKENS:
                 raise LimitExceeded(f"{MAX_LIVE_TOKENS:,} used tokens have yet to expire; give tokens a shorter life")
             self._used.add(nonce)

@@ -43,6 +43,7 @@ def server(profile, keys):
         {"aud": [f"{DISCOVERY}{SERVICE}"]},
         {"iss": OTHER_ISSUER, "key": OTHER_KEY},
         {"iat": int(time.time()) + 3600},
+        {"nbf": int(time.time()) + 240},
     ],
 )
 def test_a_good_token_is_accepted_once(server, changes):
@@ -76,6 +77,16 @@ def test_a_bad_token_gets_a_bare_401(server, changes):
     for path, body in (("", None), (SERVICE, hook_call(observation()))):
         reply = call(server, path, body, bearer(path, **changes))
         assert (reply.status, reply.body) == (401, b"")
+
+
+@pytest.mark.parametrize(
+    ("fault", "reason"),
+    [("expired", "xpired"), ("unknown key", "`kid`"), ("only the base", "Audience"), ("no jti", "MissingRequired")],
+)
+def test_the_log_says_why_a_token_was_refused(server, fault, reason):
+    identity = call(server, headers=bearer(**BAD[fault])).headers["x-request-id"]
+    [line] = [line for line in server.log("token_refused") if line["request_id"] == identity]
+    assert reason in line["reason"]
 
 
 def test_discovery_needs_a_token_of_its_own(server):
