@@ -1,5 +1,6 @@
 """The gateway's start: who may call CDS Hooks, and its HTTP server beside the gRPC one."""
 
+import asyncio.constants
 import socket
 import ssl
 import threading
@@ -22,6 +23,7 @@ from service_runtime.admission import Admission
 from service_runtime.settings import Settings
 
 GRPC_PORT = 50053
+TLS_CLOSE_SECONDS = 2
 
 
 class HookSettings(NamedTuple):
@@ -65,6 +67,8 @@ def _authentication(settings: Settings, hooks: HookSettings) -> Authenticate:
 
 @contextmanager
 def _http_server(application: Starlette, settings: Settings, port: int) -> Iterator[int]:
+    # An idle pooled connection never answers TLS's closing alert and would hold up the drain. Uvicorn has no setting.
+    asyncio.constants.SSL_SHUTDOWN_TIMEOUT = TLS_CLOSE_SECONDS  # type: ignore[misc]
     config = uvicorn.Config(
         application,
         lifespan="off",

@@ -4,6 +4,7 @@ import json
 import ssl
 import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 
 import jwt
 import pytest
@@ -15,7 +16,7 @@ from indicant.ehr.gateway.server import HookSettings, _authentication
 from indicant.errors import InputError
 from service_runtime.errors import LimitExceeded, Unauthenticated
 from service_runtime.settings import Settings
-from tests.client.ehr.gateway.calling import ISSUER, KEYS, PUBLIC_URL, bearer, call, gateway, write_keys
+from tests.client.ehr.gateway.calling import ISSUER, KEYS, PUBLIC_URL, bearer, call, connect, gateway, write_keys
 from tests.client.ehr.synthetic import hook_call, observation
 
 OTHER_ISSUER, OTHER_KEY = "https://other.example.org", ec.generate_private_key(ec.SECP384R1())
@@ -147,15 +148,20 @@ def test_unsafe_settings_are_refused_before_anything_listens(keys):
             _authentication(settings, hooks)
 
 
-def test_hooks_are_served_over_mutual_tls(profile, keys, tmp_path):
+def test_hooks_are_served_over_mutual_tls_and_an_idle_connection_does_not_hold_up_the_drain(profile, keys, tmp_path):
     authority = trustme.CA()
     authority.cert_pem.write_to_path(tmp_path / "ca.pem")
     authority.issue_cert("127.0.0.1").private_key_and_cert_chain_pem.write_to_path(pair := tmp_path / "pair.pem")
-    options = ["--tls-cert", pair, "--tls-key", pair, "--tls-client-ca", tmp_path / "ca.pem"]
+    options = ["--tls-cert", pair, "--tls-key", pair, "--tls-client-ca", tmp_path / "ca.pem", "--drain-seconds", 20]
     with gateway(profile.path, *options, "--issuer", ISSUER, keys, "--public-url", PUBLIC_URL) as server:
         tls = ssl.create_default_context(cafile=tmp_path / "ca.pem")
         for lacking in (None, tls):
             with pytest.raises(OSError):
                 call(server, headers=bearer(), tls=lacking)
         authority.issue_cert("ehr.example.org").configure_cert(tls)
-        assert call(server, headers=bearer(), tls=tls).status == 200
+        with closing(connect(server, tls)) as pooled:
+            pooled.request("GET", "/cds-services", headers=bearer())
+            assert pooled.getresponse().status == 200
+            server.process.terminate()
+            assert server.process.wait(60) == 0
+        assert [line for line in server.log("library") if line["level"] == "error"] == []
