@@ -7,8 +7,8 @@ from indicant.ehr import ChartDiagnosis
 from indicant.errors import IncoherentError, IndicantError, InputError, LimitError, UnavailableError
 from indicant.records.comparing import Comparison
 from indicant.records.model import FittedModel
-from indicant.records.summary import ScoreSummary
 from indicant.report.operations import Report
+from indicant.scoring.summary import ScoreSummary
 from indicant.tables.weighing import Weighing
 from indicant.transport import Credentials
 

@@ -8,8 +8,8 @@ from indicant.ehr import diagnose_fhir
 from indicant.records.comparing import compare
 from indicant.records.fitting import fit
 from indicant.records.model import load_model
-from indicant.records.scoring import score
 from indicant.report.operations import report
+from indicant.scoring.operations import score
 from indicant.tables.operations import weigh
 from indicant.transport import Credentials, Services, awaitable
 

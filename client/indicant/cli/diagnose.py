@@ -41,7 +41,7 @@ def diagnose(
 ) -> None:
     """Diagnose one patient: estimate, guaranteed bounds, decision and next question."""
     from indicant import diagnosis
-    from indicant.records.policy import read_prevalence
+    from indicant.scoring.policy import read_prevalence
 
     before = None if prevalence is None else read_prevalence(prevalence)
     if isinstance(before, dict):

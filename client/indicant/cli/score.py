@@ -37,13 +37,13 @@ def score(services: "Services", model: str, patients: tuple[str, ...], as_json: 
 
     The exit status is 4 when OUT was written but some rows could not be scored.
     """
-    from indicant.records import scoring
+    from indicant.scoring import operations
 
     for stop in (signal.SIGINT, signal.SIGTERM):  # leave in good order, so that the draft is removed
         signal.signal(stop, lambda number, _: sys.exit(128 + number))
     watched = sys.stderr.isatty()
     try:
-        summary = scoring.score(services, model, patients, progress=_show_progress if watched else None, **options)
+        summary = operations.score(services, model, patients, progress=_show_progress if watched else None, **options)
     finally:
         if watched:
             click.echo("\r\x1b[K", nl=False, err=True)

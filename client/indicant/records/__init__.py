@@ -1,1 +1,1 @@
-"""Patient records: their answers coded, and models fitted to them, compared and applied."""
+"""Patient records: their answers coded, and models fitted to them and compared."""

@@ -9,7 +9,7 @@ from indicant.errors import InputError
 from indicant.files.cells import listing, match
 from indicant.files.reading import Source, is_path, name_list, read_batches
 from indicant.files.table import Table
-from indicant.records.scorer import Scorer
+from indicant.scoring.scorer import Scorer
 
 
 class Patients:

@@ -9,8 +9,8 @@ import polars as pl
 from indicant import display
 from indicant.display import Block, Paragraph
 from indicant.files.table import Table
-from indicant.records.scorer import DECISIONS, Scores
 from indicant.results import Record, Result
+from indicant.scoring.scorer import DECISIONS, Scores
 
 
 class ProblemCount(Record):

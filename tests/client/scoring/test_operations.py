@@ -16,9 +16,9 @@ from polars.testing import assert_frame_equal
 from indicant.diagnosis import bound_patients, diagnose, load_profile
 from indicant.errors import InputError
 from indicant.files import delimited
-from indicant.records import scorer
 from indicant.records.fitting import fit
-from indicant.records.scoring import score
+from indicant.scoring import scorer
+from indicant.scoring.operations import score
 from indicant.transport import Services
 
 NEW = ["probability", "lower", "upper", "weight", "weight_sd", "decision", "problem"]

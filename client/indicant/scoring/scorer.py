@@ -11,7 +11,7 @@ import polars as pl
 from indicant.files.table import Floats, Indices, Problems, Table
 from indicant.records.answers import Coder
 from indicant.records.columns import Codes, Distinct, code_column
-from indicant.records.patterns import Patterns, Places, group, group_cheaply
+from indicant.scoring.patterns import Patterns, Places, group, group_cheaply
 from indicant.transport import Services
 from indicant_api.evidence.v1.patients_pb2 import Decision, ScoreRequest, ScoreResponse
 

@@ -16,10 +16,10 @@ from indicant.files.writing import write_table
 from indicant.records.answers import Coder
 from indicant.records.model import FittedModel, read_model
 from indicant.records.options import real
-from indicant.records.patients import Patients
-from indicant.records.policy import Prevalence, disease_prevalences, read_prevalence, read_thresholds
-from indicant.records.scorer import STAND_IN, Scorer
-from indicant.records.summary import Tally
+from indicant.scoring.patients import Patients
+from indicant.scoring.policy import Prevalence, disease_prevalences, read_prevalence, read_thresholds
+from indicant.scoring.scorer import STAND_IN, Scorer
+from indicant.scoring.summary import Tally
 from indicant.transport import Services
 from indicant_api.evidence.v1.patients_pb2 import ScoreRequest, Study
 
