@@ -3,6 +3,9 @@
 import socket
 
 import pytest
+from click.testing import CliRunner
+
+from indicant.cli import main
 
 
 def assert_refused(run, status, *words):
@@ -39,3 +42,8 @@ def test_an_unreachable_service(cli, examples):
         address = f"127.0.0.1:{reserved.getsockname()[1]}"
         run = cli("diagnose", examples / "biliary.toml", "Test1=positive", "--coherence", address)
     assert_refused(run, 3, "coherence", address)
+
+
+def test_a_crash_is_not_mistaken_for_incoherence(monkeypatch):
+    monkeypatch.setattr("indicant.diagnosis.load_profile", lambda path: 1 / 0)
+    assert CliRunner().invoke(main, ["export", "any.toml"]).exit_code == 3

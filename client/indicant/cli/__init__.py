@@ -27,6 +27,11 @@ class Commands(click.Group):
             sys.exit(error.exit_status)
         except KeyboardInterrupt:
             sys.exit(130)  # click's own status for this, 1, means "incoherent" here
+        except (click.ClickException, click.exceptions.Exit, BrokenPipeError):
+            raise
+        except Exception:
+            sys.excepthook(*sys.exc_info())
+            sys.exit(IndicantError.exit_status)  # and so does Python's for a crash
 
 
 @click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
