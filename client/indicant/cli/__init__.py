@@ -1,5 +1,7 @@
 """The command line. Each command lives in a module of its own name and imports what it needs when it runs."""
 
+import atexit
+import gc
 import sys
 from importlib import import_module
 from typing import Any
@@ -42,3 +44,4 @@ def main() -> None:
     Exit status: 0 done; 1 incoherent; 2 bad input; 3 a service was unreachable, or a limit or deadline was hit;
     4 the scores were written, but some rows have none.
     """
+    atexit.register(gc.freeze)  # collecting every library's objects on the way out takes a tenth of a short command
