@@ -18,6 +18,8 @@ from service_runtime.budget import Budget
 REMEMBERED_PATTERNS = 1 << 18
 """A tree with no more patterns than this, "not answered" included, works each one out only once."""
 PATTERNS_AT_ONCE = 4096
+WEIGHT, GAP_LAW = range(2)
+"""The two rows that are worked out for a pattern: its columns and, if it has a gap, the six numbers of its law."""
 
 
 class Tree:
@@ -33,26 +35,33 @@ class Tree:
         self.levels = [with_prior(counts, prior) for counts in self.counts]
         patterns = math.prod(size + 1 for size in self.sizes)
         self._known = np.zeros(patterns if patterns <= REMEMBERED_PATTERNS else 0, bool)
-        self._columns = np.empty((len(self._known), COLUMNS))
+        self._rows = np.empty((2, len(self._known), COLUMNS))
 
     def weigh(self, codes: Codes, budget: Budget) -> Floats:
-        codes = codes[list(self.order)]
+        return self._worked_out(WEIGHT, codes[list(self.order)], budget)
+
+    def _worked_out(self, row: int, codes: Codes, budget: Budget) -> Floats:
         if not len(self._known):
-            return self._weigh_anew(codes, budget)
+            rows, places = self._weigh_anew(codes, budget)
+            return np.take(rows[row], places, axis=0)
         cells = cell_numbers(codes, [size + 1 for size in self.sizes]).astype(np.intp)
         if (new := ~self._known.take(cells)).any():
-            self._columns[cells[new]] = self._weigh_anew(codes.compress(new, axis=1), budget)
-            self._known[cells[new]] = True  # only now, so that another thread never reads an unwritten row
-        return self._columns.take(cells, axis=0)
+            rows, places = self._weigh_anew(codes.compress(new, axis=1), budget)
+            distinct_cells = np.empty(rows.shape[1], np.intp)
+            distinct_cells[places] = cells[new]
+            self._rows[:, distinct_cells] = rows
+            self._known[distinct_cells] = True  # only now, so that another thread never reads an unwritten row
+        return np.take(self._rows[row], cells, axis=0)
 
-    def _weigh_anew(self, codes: Codes, budget: Budget) -> Floats:
+    def _weigh_anew(self, codes: Codes, budget: Budget) -> tuple[Floats, Indices]:
+        """The rows of the distinct patterns, and each patient's place among them."""
         patterns, places = distinct(codes)
-        columns = np.empty((patterns.shape[1], COLUMNS))
-        for start in range(0, len(columns), PATTERNS_AT_ONCE):
+        rows = np.empty((2, patterns.shape[1], COLUMNS))
+        for start in range(0, patterns.shape[1], PATTERNS_AT_ONCE):
             budget.check()
             part = slice(start, start + PATTERNS_AT_ONCE)
-            columns[part] = self._weigh_distinct(patterns[:, part], budget)
-        return columns.take(places, axis=0)
+            rows[:, part] = self._weigh_distinct(patterns[:, part], budget)
+        return rows, places
 
     def _weigh_distinct(self, codes: Codes, budget: Budget) -> Floats:
         """Follows each pattern down to its first unanswered question, and sums the tree if it goes on after that.
@@ -60,7 +69,7 @@ class Tree:
         A pattern that no patient in a state had may not speak for that state. Where those patients were merely never
         asked the next question, the answers before it keep their say.
         """
-        columns = np.zeros((codes.shape[1], COLUMNS))
+        columns, laws = found = np.zeros((2, codes.shape[1], COLUMNS))
         ceilings, vouched_variance = np.full((2, len(columns)), np.inf), np.zeros(len(columns))
         for depth, (rows, contexts, answers) in enumerate(self._paths(codes)):
             counts = self.counts[depth]
@@ -72,11 +81,11 @@ class Tree:
         if (gaps := _has_gap(codes)).any():
             summed = sum_over_gaps(self.levels, self.counts, codes.compress(gaps, axis=1), budget)
             columns[gaps] = weighing.columns_of(summed.law, summed.log_ratio)
-            columns[gaps, MEAN] = summed.mean
+            columns[gaps, MEAN], laws[gaps] = summed.mean, np.hstack(summed.law)
             ceilings[:, gaps] = np.where(~summed.seen & np.isinf(ceilings[:, gaps]), 0, ceilings[:, gaps])
         at_odds = ceilings.sum(axis=0) < 0
         weighing.guard(columns, np.where(at_odds, 0, ceilings), vouched_variance)
-        return columns
+        return found
 
     @cached_property
     def _steps(self) -> list[Floats]:
@@ -110,8 +119,8 @@ class Tree:
             b[rows, run] += step.b[contexts, answers]
         if (gaps := _has_gap(codes)).any():
             scale[gaps] = 0
-            summed = sum_over_gaps(self.levels, self.counts, codes.compress(gaps, axis=1), budget)
-            a[gaps, 0], b[gaps, 0], scale[gaps, 0] = summed.law
+            laws = self._worked_out(GAP_LAW, codes.compress(gaps, axis=1), budget)
+            a[gaps, 0], b[gaps, 0], scale[gaps, 0] = laws.reshape(-1, 3, 2).swapaxes(0, 1)
         return WeightLaw(*(part.reshape(len(a), -1) for part in (a, np.where(scale, b, 1), scale)))
 
     @cached_property
