@@ -1,4 +1,4 @@
-"""The two rules of access that servers and clients share: what loopback is, and how tokens are given."""
+"""The rules of access that servers and clients share: what loopback is, and how tokens and TLS files are given."""
 
 import ipaddress
 import os
@@ -12,6 +12,18 @@ def is_loopback(host: str) -> bool:
         return ipaddress.ip_address(host.strip("[]")).is_loopback
     except ValueError:
         return host.lower() == "localhost"
+
+
+def check_tls_files(authority: str | Path | None, key: str | Path | None, cert: str | Path | None) -> None:
+    """Raise ValueError for a bad file, which gRPC would report as a port that cannot be bound or reached."""
+    import ssl
+
+    try:
+        context = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH, cafile=authority or None)
+        if cert:
+            context.load_cert_chain(cert, key, password="")
+    except ssl.SSLError:
+        raise ValueError("the TLS files must be PEM certificates and their matching, unencrypted key") from None
 
 
 def is_token(text: str) -> bool:

@@ -3,7 +3,6 @@
 import gc
 import os
 import signal
-import ssl
 import sys
 import time
 from collections.abc import Callable, Sequence
@@ -16,6 +15,7 @@ from grpc_health.v1 import health, health_pb2, health_pb2_grpc
 from grpc_reflection.v1alpha import reflection
 from prometheus_client import start_http_server
 
+from service_runtime.access import check_tls_files
 from service_runtime.admission import Admission
 from service_runtime.calls import Calls
 from service_runtime.observation import ADMITTED, log, start_logging
@@ -113,11 +113,10 @@ def _health_server(checks: health.HealthServicer) -> grpc.Server:
 def _credentials(settings: Settings) -> grpc.ServerCredentials | None:
     if not (settings.tls_cert and settings.tls_key):
         return None
-    try:  # gRPC would report a bad file as a port that cannot be bound
-        context = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH, cafile=settings.tls_client_ca)
-        context.load_cert_chain(settings.tls_cert, settings.tls_key, password="")
-    except ssl.SSLError:
-        raise click.UsageError("the TLS files must be PEM certificates and their matching, unencrypted key") from None
+    try:
+        check_tls_files(settings.tls_client_ca, settings.tls_key, settings.tls_cert)
+    except ValueError as error:
+        raise click.UsageError(str(error)) from None
     authority = settings.tls_client_ca.read_bytes() if settings.tls_client_ca else None
     pair = (settings.tls_key.read_bytes(), settings.tls_cert.read_bytes())
     return grpc.ssl_server_credentials([pair], authority, require_client_auth=bool(authority))

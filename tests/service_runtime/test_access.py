@@ -95,6 +95,20 @@ def test_mutual_tls_needs_a_certificate_from_the_authority(by_certificate, files
     assert call(by_certificate, ca=files / "ca.pem", cert=files / "client.pem", key=files / "client.key")
 
 
+@pytest.mark.parametrize(
+    "names",
+    [
+        ("ca.pem", "client.pem", "stranger.key"),
+        ("ca.pem", "client.key", "client.pem"),
+        ("tokens", "client.pem", "client.key"),
+    ],
+)
+def test_a_clients_bad_tls_files_are_not_blamed_on_the_server(by_certificate, files, names):
+    ca, cert, key = (files / name for name in names)
+    with pytest.raises(InputError, match="TLS files must be PEM"):
+        call(by_certificate, ca=ca, cert=cert, key=key)
+
+
 def test_probes_need_no_certificate_but_get_only_health(by_certificate):
     address = f"127.0.0.1:{by_certificate.listening['health_port']}"
     assert is_serving(address)

@@ -9,7 +9,7 @@ import grpc
 
 from indicant.errors import InputError
 from indicant.transport.credentials import Credentials
-from service_runtime.access import is_loopback
+from service_runtime.access import check_tls_files, is_loopback
 from service_runtime.budget import Budget
 
 CHANNEL_OPTIONS = {
@@ -31,7 +31,12 @@ class Replica:
         options = list({**CHANNEL_OPTIONS, "grpc.enable_http_proxy": int(not is_loopback(host))}.items())
         self._metadata = (("authorization", f"Bearer {credentials.token}"),) if credentials.token else None
         if credentials.encrypted:
-            tls = grpc.ssl_channel_credentials(*map(_read, (credentials.ca, credentials.key, credentials.cert)))
+            files = (credentials.ca, credentials.key, credentials.cert)
+            tls = grpc.ssl_channel_credentials(*map(_read, files))
+            try:
+                check_tls_files(*files)
+            except ValueError as error:
+                raise InputError(", ".join(str(file) for file in files if file), str(error)) from None
             self._channel = grpc.secure_channel(f"dns:///{address}", tls, options)
         else:
             self._channel = grpc.insecure_channel(f"dns:///{address}", options)
@@ -61,9 +66,6 @@ def _read(file: str | Path | None) -> bytes | None:
     if not file:
         return None
     try:
-        content = Path(file).read_bytes()
+        return Path(file).read_bytes()
     except OSError as error:
         raise InputError(str(file), error.strerror or "cannot be read") from None
-    if b"-----BEGIN " not in content:
-        raise InputError(str(file), "is not a PEM file")
-    return content
