@@ -68,7 +68,7 @@ def _authentication(settings: Settings, hooks: HookSettings) -> Authenticate:
 @contextmanager
 def _http_server(application: Starlette, settings: Settings, port: int) -> Iterator[int]:
     # An idle pooled connection never answers TLS's closing alert and would hold up the drain. Uvicorn has no setting.
-    asyncio.constants.SSL_SHUTDOWN_TIMEOUT = TLS_CLOSE_SECONDS  # type: ignore[misc]
+    asyncio.constants.SSL_SHUTDOWN_TIMEOUT = TLS_CLOSE_SECONDS
     config = uvicorn.Config(
         application,
         lifespan="off",
