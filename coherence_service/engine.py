@@ -17,6 +17,7 @@ from service_runtime.budget import Budget
 Linear = Sequence[Assessment | Inequality]
 
 FEW_ASSESSMENTS = 24
+SMALL_PART = 8
 KEPT_QUERIES = 1000
 
 
@@ -102,6 +103,6 @@ class Engine:
         statements = self._relevance.statements(term)
         if len(statements) > len(self.assessments) / 2:
             return None
-        if len(statements) > FEW_ASSESSMENTS and outcome.probability(term) is None:
+        if len(statements) > SMALL_PART and outcome.probability(term) is None:
             return None  # the check's own layers are the whole descent
         return self._system(statements, [Term(term.event, term.condition)])

@@ -1,13 +1,14 @@
 """Checking and extending one set of linear statements."""
 
-from collections.abc import Sequence
+from collections import deque
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Literal
 
 from coherence_service.atoms.representation import Term
 from coherence_service.bets import Bet, conditions, terms_of
-from coherence_service.cone import RELATIVE_ACCURACY
+from coherence_service.cone import RELATIVE_ACCURACY, Cone
 from coherence_service.formulas import FALSE, TRUE, Formula, all_of, negation
 from coherence_service.layers import Agreement, Bound, Descent, Layer, Refutation, descend, losing_stakes
 from coherence_service.programs.optimum import Optimum
@@ -15,6 +16,8 @@ from coherence_service.widening import Cones
 from service_runtime.budget import Budget
 
 Side = Literal["lower", "upper"]
+
+KEPT_DESCENTS = 4
 
 
 class System:
@@ -24,6 +27,7 @@ class System:
         self.cones = cones
         self._outcome: Agreement | Refutation | None = None
         self._descent: tuple[Formula, Descent] | None = None
+        self._earlier: deque[Sequence[Layer]] = deque(maxlen=KEPT_DESCENTS)
 
     def check(self, bets: list[Bet], budget: Budget) -> Agreement | Refutation:
         if bets is not self.cones.stated:
@@ -42,13 +46,21 @@ class System:
             if isinstance(outcome := self.check(stated, budget), Refutation):
                 return None
             if not self._descent or self._descent[0] != avoided:
-                self._descent = avoided, descend(cone, stated, avoided, outcome.sequence, budget)
+                self._descent = avoided, self._descend_stated(cone, avoided, outcome, budget)
             descent = self._descent[1]
             if bets is stated:
                 return descent
             if not descent.layers and TRUE in conditions(stated):  # further bets cannot free the first layer of it
                 return replace(descent, left=bets)
         return descend(cone, bets, avoided, (), budget)
+
+    def _descend_stated(self, cone: Callable[[], Cone], avoided: Formula, check: Agreement, budget: Budget) -> Descent:
+        """A layer has few atoms, so one that was found for the check or for another condition often avoids this one."""
+        known = next((each for each in (check.sequence, *self._earlier) if each and not each[0].reaches(avoided)), ())
+        descent = descend(cone, self.cones.stated, avoided, known, budget)
+        if descent.layers and not known:
+            self._earlier.appendleft(descent.layers)
+        return descent
 
 
 def _complete(

@@ -123,3 +123,26 @@ def test_wrong_bases_and_duals_from_the_solver_change_no_answer(monkeypatch):
     monkeypatch.setattr("coherence_service.programs.units.run_simplex", mislead)
     for seed in range(2000, 2025):
         compare(seed, "enumeration")
+
+
+def test_layers_kept_from_earlier_queries_save_programs_and_change_no_bound():
+    random, tests = np.random.default_rng(5), [f"T{number}" for number in range(8)]
+    lines = [f"events D, {', '.join(tests)}", "P(D) = 0.3"]
+    lines += [f"P({t} | D) in [0.7, 0.9{i}]\nP({t} | not D) in [0.2{i}, 0.4]" for i, t in enumerate(tests)]
+    for _ in range(40):
+        findings = [random.choice(["", "not "]) + test for test in random.permutation(tests)[: random.integers(1, 7)]]
+        lines.append(f"ask P(D | {' and '.join(findings)})")
+    model = parse_model("\n".join(lines))
+    warm, saved = Engine(model.statements), 0
+    warm.check(FOREVER)
+    for query in model.queries:
+        fresh = Engine(model.statements)
+        fresh.check(FOREVER)
+        saved -= fresh.effort.programs - warm.effort.programs
+        for side in ("lower", "upper"):
+            bound, expected = (engine.bound(query.term, side, FOREVER) for engine in (warm, fresh))
+            assert bound.value == pytest.approx(expected.value, abs=1e-9)
+        saved += fresh.effort.programs - warm.effort.programs
+        assert_agrees(witness := bound.witness(FOREVER), model)
+        assert witness.probability(query.term) == pytest.approx(bound.value, abs=1e-9)
+    assert saved > 0
