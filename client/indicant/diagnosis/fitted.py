@@ -75,6 +75,12 @@ class FittedProfile:
         with placed(_key):
             return services.call(request, evidence.AssessResponse)
 
+    def check_prevalence(self, services: Services, prevalence: Prevalence | None) -> None:
+        """Have the evidence service judge a new prevalence before it is written into the model. That takes no study."""
+        if prevalence is not None:
+            with placed(_key):
+                services.call(evidence.AssessRequest(policy=self.policy(prevalence)), evidence.AssessResponse)
+
     def require_coherent(self, judgement: coherence.Judgement | None = None) -> None:
         """Refuse to go on unless the model, or the variant that got this judgement, is known to be consistent."""
         judgement = judgement or self._judgement

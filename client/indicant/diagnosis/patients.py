@@ -31,7 +31,7 @@ def diagnose(
     """
     fitted = fit_profile(services, profile)
     profile, answers = fitted.profile, _answers(fitted, findings)
-    _check_prevalence(services, fitted, prevalence)
+    fitted.check_prevalence(services, prevalence)
     query = fitted.vocabulary.query(answers.items())
     [bounds] = _read_bounds(fitted, services.call(fitted.bounds_request([query], prevalence), BoundsResponse))
     if bounds is None:
@@ -66,7 +66,7 @@ def bound_patients(
     services: Services, fitted: FittedProfile, patients: Sequence[Sequence[int]], prevalence: Prevalence | None = None
 ) -> list[PatientBounds | None]:
     """The bounds for each row of answer codes, or None where the knowledge rules the findings out."""
-    _check_prevalence(services, fitted, prevalence)
+    fitted.check_prevalence(services, prevalence)
     queries = [
         fitted.vocabulary.query(
             (q.name, q.answers[code - 1]) for q, code in zip(fitted.questions, codes, strict=True) if code
@@ -76,12 +76,6 @@ def bound_patients(
     starts = range(0, len(queries), QUERIES_A_CALL)
     requests = (fitted.bounds_request(queries[start : start + QUERIES_A_CALL], prevalence) for start in starts)
     return [bounds for response in services.map(requests, BoundsResponse) for bounds in _read_bounds(fitted, response)]
-
-
-def _check_prevalence(services: Services, fitted: FittedProfile, prevalence: Prevalence | None) -> None:
-    """Have the evidence service judge a new prevalence before it is written into the model."""
-    if prevalence is not None:
-        fitted.assess(services, AssessRequest(policy=fitted.policy(prevalence)))
 
 
 def _read_bounds(fitted: FittedProfile, response: BoundsResponse) -> list[PatientBounds | None]:
