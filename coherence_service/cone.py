@@ -44,7 +44,7 @@ class Cone:
         self.atoms, self._effort = atoms, effort
         self._gains: dict[Bet, Vector] = {}
         self._most_bets = 0
-        self._starts: dict[tuple[int, int, bool], Start] = {}
+        self._starts: dict[tuple[int, int, int], Start] = {}
 
     def least_mass(self, bets: Sequence[Bet], avoided: Formula, budget: Budget, *, exact: bool = False) -> Optimum:
         """The least mass of `avoided` when the bets' conditions have a mass of 1 between them.
@@ -120,17 +120,22 @@ class Cone:
 
     def _guess(self, bets: Sequence[Bet], scale: Vector, costs: Vector, reach: float, budget: Budget) -> Optimum:
         atoms, gains, elastic = self.atoms, self._gains_of(bets, budget), SHORTFALL in costs
-        shape = (len(atoms.ties), len(gains))
+        shape, aim = (len(atoms.ties), len(gains)), 0 if elastic else hash(frozenset(costs))
         while True:
             program = Program(atoms.width, atoms.ties, gains, scale | {SHORTFALL: ONE}, costs, elastic)
             self._effort.record(atoms.way, program)
-            start = self._starts.pop((*shape, elastic), None) or self._starts.get((*shape, not elastic), Start())
+            start = self._starts.pop((*shape, aim), None) or self._nearest_start(shape)
             optimum = Optimum(program, reach, start, budget)
-            self._starts[*shape, elastic] = optimum.end
+            self._starts[*shape, aim] = optimum.end
             if len(self._starts) > REMEMBERED_STARTS:
                 del self._starts[next(iter(self._starts))]
             if not atoms.propose(optimum, budget):
                 return optimum
+
+    def _nearest_start(self, shape: tuple[int, int]) -> Start:
+        """For new costs. The opposite bound ends as far away as can be, and a least mass about half way."""
+        latest = (start for key, start in reversed(self._starts.items()) if key[:2] == shape)
+        return self._starts.get((*shape, 0)) or next(latest, Start())
 
     def _gains_of(self, bets: Sequence[Bet], budget: Budget) -> list[Vector]:
         gains = [self._gains.get(bet) or self._gain(bet, budget) for bet in bets]

@@ -26,7 +26,7 @@ from coherence_service.formulas import (
 NARROW_CELLS = 16
 CELLS_A_USE = 4
 LONG_CHAIN = 128
-BRANCH = 16
+BRANCH = 8
 MAX_LINKS = 40_000
 
 Need = tuple[int, int]
@@ -102,7 +102,8 @@ class Chains:
             return self._count(parts, formula)
         join = all_of if formula.is_conjunction else any_of
         if len(parts) > LONG_CHAIN:  # pivots are quicker on a bush of short chains
-            return self._chain_of(join, [join(*parts[i : i + BRANCH]) for i in range(0, len(parts), BRANCH)])
+            while len(parts) > BRANCH:
+                parts = [self._chain_of(join, parts[i : i + BRANCH]) for i in range(0, len(parts), BRANCH)]
         return self._chain_of(join, parts)
 
     def _chain_of(self, join: Callable[..., Formula], parts: list[Formula]) -> Formula:

@@ -42,7 +42,8 @@ def combination(terms: Iterable[tuple[fmpq, Vector]]) -> Vector:
 def solve(equations: dict[int, Vector], constants: Mapping[int, fmpq], budget: Budget) -> Vector:
     """The non-zero unknowns of a square system, whose equations it uses up. A singular one is a ZeroDivisionError.
 
-    Short equations are eliminated first, which keeps a sparse system sparse. FLINT solves the dense rest.
+    Short equations are eliminated first, which keeps a sparse system sparse, and of those the one that has lain
+    unchanged longest, which keeps the numbers short. FLINT solves the dense rest.
     """
     right = defaultdict(fmpq, constants)
     eliminated = _eliminate(equations, right, budget) if len(equations) > SMALL_SYSTEM else []
@@ -60,10 +61,10 @@ def _eliminate(equations: dict[int, Vector], right: Vector, budget: Budget) -> l
     for name, equation in equations.items():
         for unknown in equation:
             users[unknown].add(name)
-    shortest = sorted((len(equation), name) for name, equation in equations.items())
+    shortest = sorted((len(equation), 0, name) for name, equation in equations.items())
     steps = []
     while shortest:
-        length, name = heapq.heappop(shortest)
+        length, _, name = heapq.heappop(shortest)
         if name not in equations or len(equations[name]) != length:
             continue
         if not length or length > 8 + len(equations) // 16:
@@ -88,7 +89,7 @@ def _eliminate(equations: dict[int, Vector], right: Vector, budget: Budget) -> l
                 else:
                     target.pop(unknown, None)
                     users[unknown].discard(other)
-            heapq.heappush(shortest, (len(target), other))
+            heapq.heappush(shortest, (len(target), len(steps), other))
     return steps
 
 
