@@ -1,6 +1,6 @@
 """The bounds of several probabilities within one time budget."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from coherence_service.agreeing import AgreeingClass, Extreme
@@ -53,9 +53,11 @@ def extend(
     search: Search,
     budget: Budget,
     assessments: Sequence[Assessment] | None = None,
+    known: Iterable[tuple[tuple[Conditional, Side], Extreme | None]] = (),
 ) -> dict[Conditional, Range]:
     """Each term's range. A search can use any amount of time, so each gets an equal share, then one of what is left."""
     found: dict[tuple[Conditional, Side], Extreme | None] = {(term, side): None for term in terms for side in SIDES}
+    found.update(known)
     for _ in range(1 if agreeing.linear or search.relaxed else 2):
         unfinished = [key for key, extreme in found.items() if _gap(extreme) > search.gap or not extreme]
         for done, key in enumerate(unfinished):

@@ -7,13 +7,14 @@ from fractions import Fraction
 from functools import partial
 from typing import NamedTuple
 
-from coherence_service.agreeing import ACCURACY, AgreeingClass
+from coherence_service.agreeing import ACCURACY, AgreeingClass, Extreme
 from coherence_service.cases import Case
+from coherence_service.engine import Side
 from coherence_service.extension import Range, Search, extend
 from coherence_service.layers import Refutation
 from coherence_service.reasons.subsets import trial
 from coherence_service.statements import Assessment, Conditional, Source
-from coherence_service.tightness import Limit, Pins
+from coherence_service.tightness import SIDES, Limit, Pins
 from coherence_service.verdicts import Tightened
 from service_runtime.budget import Budget
 from service_runtime.errors import OutOfTime
@@ -33,19 +34,21 @@ def restriction(
 ) -> Restriction:
     """Raises `OutOfTime` unless every range is found within the gap: ranges that are too wide intersect falsely."""
 
-    def range_under(assessments: list[Assessment] | None) -> Range:
-        found = extend(case.agreeing, [term], search, budget, assessments)[term]
+    def range_under(assessments: list[Assessment] | None, known: dict[Side, Extreme | None]) -> Range:
+        kept = [((term, side), extreme) for side, extreme in known.items()]
+        found = extend(case.agreeing, [term], search, budget, assessments, kept)[term]
         if found.gap > search.gap:
             raise OutOfTime
         return found
 
     pins, missed = Pins(case.agreeing, search.gap), {limit for loose in tightened for limit in loose.out_of_reach}
-    unpinned = range_under(None)
-    pinned = [
-        (replace(pins.stated[limit.line], lower=limit.value, upper=limit.value), range_under(pins.pinned([limit])))
-        for limit in pins.limits
-        if limit not in missed
-    ]
+    limits, unpinned = [limit for limit in pins.limits if limit not in missed], range_under(None, {})
+    extremes = dict(zip(SIDES, (unpinned.least, unpinned.greatest), strict=True))
+    moving = {side: _may_move(pins, limits, term, side, extremes[side], budget) for side in SIDES}
+    pinned = []
+    for limit in limits:
+        found = range_under(pins.pinned([limit]), {side: extremes[side] for side in SIDES if limit not in moving[side]})
+        pinned.append((replace(pins.stated[limit.line], lower=limit.value, upper=limit.value), found))
     ranges = [unpinned, *(found for _, found in pinned)]
     lower, upper = max(found.lower for found in ranges), min(found.upper for found in ranges)
     if lower > upper and not math.isclose(lower, upper, rel_tol=ACCURACY):
@@ -54,6 +57,19 @@ def restriction(
     lines = (Assessment(Source(0, ""), term, *limits) for limits in _inside(lower, upper))
     harmless = (line for line in lines if trial(partial(_harmless, case, line, missed, search.gap), budget))
     return Restriction(unpinned, pinned, (lower, upper), next(harmless, None))
+
+
+def _may_move(
+    pins: Pins, limits: list[Limit], term: Conditional, side: Side, extreme: Extreme | None, budget: Budget
+) -> set[Limit]:
+    """A pin leaves a bound where it is if some member meets both. Often one member meets a great many pins."""
+    if extreme and pins.agreeing.linear:
+        for pinning in (None, *SIDES):
+            batch = [limit for limit in limits if limit.side == pinning]
+            found = pins.agreeing.extreme(term, side, budget, pins.pinned(batch)) if batch else extreme
+            if found and math.isclose(found.value, extreme.value, rel_tol=1e-14) and (member := found.witness(budget)):
+                limits = pins.unmet(limits, member)
+    return set(limits)
 
 
 def _inside(lower: float, upper: float) -> Iterator[tuple[Fraction, Fraction]]:

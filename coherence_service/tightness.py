@@ -50,7 +50,7 @@ class Pins:
 
         Most limits can be met together, so they are pinned in batches, and each member found vouches for all it meets.
         """
-        pending = self._unmet(sorted(self.limits, key=lambda limit: limit.side), member)
+        pending = self.unmet(sorted(self.limits, key=lambda limit: limit.side), member)
         size = len(pending)
         while pending:
             batch = _one_a_line(pending)[:size]
@@ -64,7 +64,7 @@ class Pins:
                 batch = [limit for limit in batch if limit not in put_off]
             if batch and isinstance(outcome, Agreement):
                 met = set(batch)
-                pending = self._unmet([limit for limit in pending if limit not in met], outcome)
+                pending = self.unmet([limit for limit in pending if limit not in met], outcome)
             size = 2 * len(batch) or 1
 
     def _pin(self, limit: Limit) -> Assessment:
@@ -75,7 +75,7 @@ class Pins:
             )
         return replace(stated, lower=max(limit.value - self.slack, stated.lower or Fraction(0)))
 
-    def _unmet(self, limits: Sequence[Limit], member: Agreement) -> list[Limit]:
+    def unmet(self, limits: Sequence[Limit], member: Agreement) -> list[Limit]:
         values = {line: member.probability(self.stated[line].term) for line in {limit.line for limit in limits}}
         return [
             limit for limit in limits if (value := values[limit.line]) is None or abs(value - limit.value) > self.slack
