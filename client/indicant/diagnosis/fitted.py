@@ -42,6 +42,7 @@ class FittedProfile:
         with placed(self._origin):
             judgement = services.call(self.bounds_request(), coherence.BoundsResponse).judgement
         self._judgement = judgement
+        self.states_independence = coherence.ASSUMPTION_INDEPENDENCE in judgement.assumptions
 
         declared = judgement.variables[1 + self.weighed :]
         self.questions = (*studied, *(Question(name=v.name, answers=v.values or YES_NO) for v in declared))

@@ -58,7 +58,7 @@ def diagnose(
         bounds=bounds,
         knowledge=bool(profile.knowledge.strip()),
         unweighed=tuple(name for name in answers if name not in weighed),
-        narrowing=tuple(_narrowing(fitted, response)),
+        narrowing=() if fitted.states_independence else tuple(_narrowing(fitted, response)),
     )
 
 

@@ -58,7 +58,8 @@ def _summary(diagnosis: Diagnosis) -> Iterator[tuple[str, str, str]]:
         interval = f"{_level(diagnosis)} credible interval {_range(estimate)}{caveat}"
         yield "Estimate", percent(estimate.probability), interval
     if diagnosis.findings:
-        meaning = "nothing is guaranteed" if _vacuous(diagnosis) else "no independence assumed"
+        assumed = "given the profile's knowledge" if diagnosis.knowledge else "no independence assumed"
+        meaning = "nothing is guaranteed" if _vacuous(diagnosis) else assumed
         yield "Guaranteed bounds", percent_range(bounds.lower, bounds.upper), meaning
     yield "Decision", *_decision(diagnosis)
 
@@ -124,10 +125,12 @@ def _grounds(diagnosis: Diagnosis) -> Iterator[Block]:
             "impossible to certain."
         )
     else:
-        knowledge = " and its knowledge is true" if diagnosis.knowledge else ""
+        premise = "if the profile's knowledge is true and its"
+        if not diagnosis.knowledge:
+            premise = "however the findings depend on each other, if the profile's"
         yield Paragraph(
-            f"The bounds hold with at least {_level(diagnosis)} credibility, however the findings depend on each "
-            f"other, if the profile's prevalence and studies fit this patient{knowledge}."
+            f"The bounds hold with at least {_level(diagnosis)} credibility, {premise} prevalence and studies fit "
+            "this patient."
         )
     if diagnosis.bounds.gap > 1e-3:
         yield Paragraph("Time ran out while narrowing the bounds. They hold, but may be wider than they need be.")

@@ -50,7 +50,7 @@ def number(raw: object, decimal: str | None = ".") -> float | None:
         return None
     text = fold(raw)
     if isinstance(raw, str) and re.match(TWO_WAYS, text) and text[-4] != decimal:
-        raise Unreadable("may be a fraction or have a thousands separator; remove the separator, or give --decimal")
+        raise Unreadable("may be a fraction or have a thousands separator; remove it, or for a file give --decimal")
     if not _NUMBER.fullmatch(text) and (grouped := _GROUPED.fullmatch(text)):
         text = grouped[1].replace(grouped[2], "") + (grouped[3] or "")
     if not _NUMBER.fullmatch(text) or not math.isfinite(value := float(text.replace(",", "."))):

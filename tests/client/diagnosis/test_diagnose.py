@@ -192,3 +192,11 @@ def test_only_the_unseen_answer_of_a_study_is_shown_as_no_evidence(services, pro
     counted = {found.question: 0 if found.guarded else found.weight.mean for found in result.weights}
     assert counted["A"] > 1
     assert counted["Rare"] == pytest.approx(0)
+
+
+def test_stated_independence_is_not_denied(services, profile):
+    loaded = profile(table("A") + table("B"), knowledge="independent A, B given D\nindependent A, B given not D")
+    result = diagnose(services, loaded, {"A": "positive", "B": "negative"})
+    assert "given the profile's knowledge" in str(result)
+    assert "no independence" not in str(result)
+    assert not result.narrowing
