@@ -1,9 +1,9 @@
 """The evidence of several studies. Weights add across studies; a question's settings are averaged, never summed."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache, reduce
-from itertools import accumulate, pairwise
+from itertools import accumulate, groupby, pairwise
 from operator import iadd
 from typing import NamedTuple
 
@@ -155,8 +155,7 @@ class Evidence:
             self._remembered = {}
         known, keys = self._remembered, [(level, pattern.tobytes()) for pattern in codes.T]
         new = list({key: row for row, key in enumerate(keys) if key not in known}.values())
-        step = max(1, ANSWERS_AT_ONCE // len(codes))
-        for rows in (new[start : start + step] for start in range(0, len(new), step)):
+        for rows in _blocks(new, codes):
             budget.check()
             block = codes[:, rows]
             laws = [weigher.law(block[part], budget) for weigher, part in self._single if block[part].any()]
@@ -176,3 +175,12 @@ class Evidence:
                 more = Weights(*(field.take(codes[rows][0]) for field in _averaged(study, level)))
                 weights = Weights(*map(np.add, weights, more))._replace(sd=np.hypot(weights.sd, more.sd))
         return weights
+
+
+def _blocks(patients: list[int], codes: Codes) -> Iterator[list[int]]:
+    """A few patients at a time. All in a block cost as much as the one with most answers, so lone answers go apart."""
+    step = max(1, ANSWERS_AT_ONCE // len(codes))
+    several = {patient: np.count_nonzero(codes[:, patient]) > 1 for patient in patients}
+    for _, group in groupby(sorted(patients, key=several.__getitem__), several.__getitem__):
+        alike = list(group)
+        yield from (alike[start : start + step] for start in range(0, len(alike), step))

@@ -123,8 +123,8 @@ def cumulant_limits(columns: Floats, level: float) -> tuple[Floats, Floats, Floa
 
 def exact_limits(law: WeightLaw, mean: Floats, level: float) -> tuple[Floats, Floats]:
     """The credible limits of weights that have this law but for a constant, and this mean."""
-    used = law.scale.any(axis=0)
-    law = WeightLaw(*(part[:, used] for part in law))
+    used = np.argsort(law.scale == 0, axis=1, kind="stable")[:, : np.count_nonzero(law.scale, axis=1).max()]
+    law = WeightLaw(*(np.take_along_axis(part, used, axis=1) for part in law))
     lower, upper = law.interval(level)
     shift = mean - law.cumulant(1)
     return lower + shift, upper + shift
