@@ -133,9 +133,17 @@ class Cone:
                 return optimum
 
     def _nearest_start(self, shape: tuple[int, int]) -> Start:
-        """For new costs. The opposite bound ends as far away as can be, and a least mass about half way."""
+        """For new costs. The opposite bound ends as far away as can be, and a least mass about half way.
+
+        With no earlier program, each tie is solved for its last column, which saves a pivot a tie.
+        """
         latest = (start for key, start in reversed(self._starts.items()) if key[:2] == shape)
-        return self._starts.get((*shape, 0)) or next(latest, Start())
+        if start := self._starts.get((*shape, 0)) or next(latest, None):
+            return start
+        ties, gains = shape
+        if not (ties and self.atoms.complete):
+            return Start()
+        return Start([*map(max, self.atoms.ties), *(~i for i in range(ties, ties + gains + 1))])
 
     def _gains_of(self, bets: Sequence[Bet], budget: Budget) -> list[Vector]:
         gains = [self._gains.get(bet) or self._gain(bet, budget) for bet in bets]

@@ -34,7 +34,7 @@ class Representation(ABC):
     """The least positive mass that a unit of one column can give a formula."""
 
     complete = True
-    """Whether all columns are there from the start."""
+    """Whether all columns are there from the start. If so, no two ties have the same last column."""
 
     @property
     @abstractmethod

@@ -48,15 +48,18 @@ def solve(equations: dict[int, Vector], constants: Mapping[int, fmpq], budget: B
     right = defaultdict(fmpq, constants)
     eliminated = _eliminate(equations, right, budget) if len(equations) > SMALL_SYSTEM else []
     solution = _solve_dense(equations, right)
-    for unknown, rest, constant in reversed(eliminated):
+    for pivot, rest, total in reversed(eliminated):
         budget.check()
-        if value := constant - dot(rest, solution):
-            solution[unknown] = value
+        for unknown, value in rest.items():
+            if unknown in solution:
+                total += value * solution[unknown]
+        if total:
+            solution[pivot] = total
     return solution
 
 
 def _eliminate(equations: dict[int, Vector], right: Vector, budget: Budget) -> list[tuple[int, Vector, fmpq]]:
-    """Each step is `(unknown, rest, constant)`, for `unknown + rest = constant`."""
+    """Each step is `(unknown, rest, constant)`, for `unknown = rest + constant`."""
     users = defaultdict(set)
     for name, equation in equations.items():
         for unknown in equation:
@@ -74,8 +77,8 @@ def _eliminate(equations: dict[int, Vector], right: Vector, budget: Budget) -> l
         for unknown in equation:
             users[unknown].remove(name)
         pivot = min(equation, key=lambda unknown: len(users[unknown]))
-        divisor = equation.pop(pivot)
-        rest, constant = {unknown: value / divisor for unknown, value in equation.items()}, right[name] / divisor
+        divisor = -equation.pop(pivot)
+        rest, constant = {unknown: value / divisor for unknown, value in equation.items()}, -right[name] / divisor
         steps.append((pivot, rest, constant))
         for other in users.pop(pivot):
             target = equations[other]
@@ -83,12 +86,14 @@ def _eliminate(equations: dict[int, Vector], right: Vector, budget: Budget) -> l
             if constant:
                 right[other] -= factor * constant
             for unknown, value in rest.items():
-                if updated := target.get(unknown, ZERO) - factor * value:
-                    target[unknown] = updated
+                if unknown not in target:
+                    target[unknown] = factor * value
                     users[unknown].add(other)
+                elif updated := target[unknown] + factor * value:
+                    target[unknown] = updated
                 else:
-                    target.pop(unknown, None)
-                    users[unknown].discard(other)
+                    del target[unknown]
+                    users[unknown].remove(other)
             heapq.heappush(shortest, (len(target), len(steps), other))
     return steps
 
