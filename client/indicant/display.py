@@ -55,6 +55,11 @@ def percent(probability: float, outwards: int = 0) -> str:
     return f"{value.quantize(Decimal(10) ** -places, rounding):f}%"
 
 
+def stated_percent(probability: float) -> str:
+    """A level or a threshold with the digits that its user gave it, as `95%` or `99.9%`."""
+    return f"{100 * probability:.9g}%"
+
+
 def percent_range(lower: float, upper: float) -> str:
     """An interval of probabilities, rounded outwards."""
     if math.isclose(lower, upper, rel_tol=1e-9):

@@ -15,6 +15,8 @@ if TYPE_CHECKING:
 
 Reader = Callable[[Any], Any]
 
+DEFAULT_LEVEL = 0.95
+
 
 @dataclass_transform(frozen_default=True, kw_only_default=True, field_specifiers=(dataclasses.field,))
 class Record:
@@ -59,7 +61,10 @@ class Result(Record):
         """The main table as a polars frame, with nested names joined by dots."""
         import polars
 
-        return polars.json_normalize([row.to_dict() for row in self.rows()], infer_schema_length=None)
+        frame = polars.json_normalize([row.to_dict() for row in self.rows()], infer_schema_length=None)
+        # A record that is None in only some rows has its fields' columns, and needs no empty one of its own.
+        empty = [name for name, dtype in frame.schema.items() if dtype == polars.Null]
+        return frame.drop(name for name in empty if any(other.startswith(f"{name}.") for other in frame.columns))
 
     def __str__(self) -> str:
         return as_text(self.view())

@@ -1,11 +1,12 @@
 """What every command promises: one clear message and the documented exit status."""
 
 import socket
+from importlib import import_module
 
 import pytest
 from click.testing import CliRunner
 
-from indicant.cli import main
+from indicant.cli import COMMANDS, main
 
 
 def assert_refused(run, status, *words):
@@ -47,3 +48,14 @@ def test_an_unreachable_service(cli, examples):
 def test_a_crash_is_not_mistaken_for_incoherence(monkeypatch):
     monkeypatch.setattr("indicant.diagnosis.load_profile", lambda path: 1 / 0)
     assert CliRunner().invoke(main, ["export", "any.toml"]).exit_code == 3
+
+
+def test_the_help_gives_each_summary_whole(cli):
+    summaries = cli("--help").stdout.partition("Commands:\n")[2].splitlines()
+    assert [line.split()[0] for line in summaries] == list(COMMANDS)
+    assert [line for line in summaries if line.endswith("...")] == []
+
+
+@pytest.mark.parametrize("name", COMMANDS)
+def test_a_commands_module_names_it(name):
+    assert import_module(f"indicant.cli.{name}").__doc__.startswith(f"`indicant {name}`")

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from indicant.cli.check import files_argument, gap_option, judge_each, seconds_option
+from indicant.cli.judging import files_argument, gap_option, judge_each, seconds_option
 from indicant.cli.options import json_option, with_services
 
 if TYPE_CHECKING:

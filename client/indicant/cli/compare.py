@@ -1,3 +1,5 @@
+"""`indicant compare`."""
+
 from typing import TYPE_CHECKING, Any
 
 import click

@@ -1,3 +1,5 @@
+"""`indicant export`."""
+
 import json
 from pathlib import Path
 from typing import TYPE_CHECKING

@@ -1,3 +1,5 @@
+"""`indicant fit`."""
+
 from typing import TYPE_CHECKING, Any
 
 import click

@@ -1,13 +1,13 @@
 """`indicant serve gateway`: whole diagnoses over gRPC and CDS Hooks."""
 
 from collections.abc import Callable
-from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
 from indicant.cli.options import with_services
+from indicant.extras import require_extra
 from service_runtime.settings import Settings, with_settings
 
 if TYPE_CHECKING:
@@ -39,8 +39,7 @@ def gateway(services: "Services", profiles: tuple[Path, ...], settings: Settings
 
     This is decision support that a site must validate on its own patients. It is not a certified medical device.
     """
-    if not all(map(find_spec, ("cryptography", "jwt", "starlette", "uvicorn"))):
-        raise click.UsageError("the gateway needs the ehr extra: pip install 'indicant[ehr]'")
+    require_extra("ehr", "the gateway")
     from indicant.ehr.gateway.server import HookSettings, serve_gateway
 
     serve_gateway(services, profiles, settings, None if no_hooks else HookSettings(**hooks))

@@ -1,16 +1,28 @@
-"""What the commands share: where the services are, and how a result is printed."""
+"""What the commands share: options, where the services are, and how a result is printed."""
 
 import functools
 from collections.abc import Callable
 from contextlib import closing
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 
 if TYPE_CHECKING:
     from indicant.results import Result
 
+Command = TypeVar("Command", bound=Callable[..., None])
+
+level_option = click.option("--level", type=float, help="The credibility of the intervals.  [default: 0.95]")
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+
+
+def together(*options: Callable[[Command], Command]) -> Callable[[Command], Command]:
+    def decorate(command: Command) -> Command:
+        for option in reversed(options):
+            command = option(command)
+        return command
+
+    return decorate
 
 
 def with_services(command: Callable[..., None]) -> Callable[..., None]:

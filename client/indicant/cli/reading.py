@@ -1,24 +1,12 @@
 """The options of the commands that read tables, and of those that read patient records."""
 
-from collections.abc import Callable
-from typing import TypeVar
-
 import click
 
-Command = TypeVar("Command", bound=Callable[..., None])
-
-
-def _together(*options: Callable[[Command], Command]) -> Callable[[Command], Command]:
-    def decorate(command: Command) -> Command:
-        for option in reversed(options):
-            command = option(command)
-        return command
-
-    return decorate
+from indicant.cli.options import Command, level_option, together
 
 
 def table_options(command: Command) -> Command:
-    return _together(
+    return together(
         click.option("--columns", metavar="A,B", help="The column names of a file without a header."),
         click.option("--sheet", metavar="NAME", help="The sheet to read, in a workbook with several."),
         click.option("--decimal", type=click.Choice([".", ","]), help="The decimal mark, where 1,234 is ambiguous."),
@@ -26,7 +14,7 @@ def table_options(command: Command) -> Command:
 
 
 def record_options(command: Command) -> Command:
-    return _together(
+    return together(
         click.argument("records", nargs=-1, required=True),
         click.option(
             "--disease", required=True, metavar="COLUMN=VALUE,...", help="Who is diseased; others are healthy."
@@ -45,6 +33,6 @@ def record_options(command: Command) -> Command:
         click.option("--skip-unlabelled", is_flag=True, help="Leave out records with no diagnosis."),
         click.option("--each-disease", is_flag=True, help="Also weigh the values of --disease against each other."),
         click.option("--prior", type=float, help="Prior patients for each answer, in each state.  [default: 1]"),
-        click.option("--level", type=float, help="The credibility of the intervals.  [default: 0.95]"),
+        level_option,
         table_options,
     )(command)

@@ -1,13 +1,14 @@
 """`indicant report`."""
 
+import json
 from typing import TYPE_CHECKING, Any
 
 import click
 
-from indicant.cli.diagnose import split_findings
 from indicant.cli.options import json_option, with_services
+from indicant.cli.patient import findings_argument, prevalence_option
 from indicant.cli.reading import table_options
-from indicant.cli.weigh import assumption_options
+from indicant.cli.weigh import posterior_options
 
 if TYPE_CHECKING:
     from indicant.transport import Services
@@ -15,11 +16,12 @@ if TYPE_CHECKING:
 
 @click.command()
 @click.argument("source", metavar="INPUT")
-@click.argument("findings", nargs=-1, metavar="[QUESTION=ANSWER]...", callback=split_findings)
+@findings_argument
 @click.option("-o", "--output", required=True, metavar="REPORT.html", help="The page to write.")
 @click.option("--figures", metavar="DIR", help="Also write each figure there, as SVG and PDF.")
 @click.option("--title", help="The page's title.")
-@assumption_options
+@prevalence_option
+@posterior_options
 @click.option("--ask", multiple=True, metavar="QUERY", help="For a .prob file: one more probability. Repeatable.")
 @click.option("--seconds", type=float, help="For a .prob file: the time budget of each stage.  [default: 30]")
 @table_options
@@ -30,8 +32,6 @@ def report(services: "Services", source: str, output: str, as_json: bool, **opti
 
     INPUT is a file of tables, a fitted model (.json), a .prob file, or a profile (.toml) followed by findings.
     """
-    import json
-
     from indicant.report import operations
 
     written = operations.report(services, source, output, **{k: v for k, v in options.items() if v not in ((), [])})

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from indicant.cli.check import gap_option, judge_each, seconds_option
+from indicant.cli.judging import gap_option, judge_each, seconds_option
 from indicant.cli.options import json_option, with_services
 
 if TYPE_CHECKING:
@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 @json_option
 @with_services
 def restrict(services: "Services", file: str, as_json: bool, **options: Any) -> None:
-    """Suggest a narrower range for a probability that a model leaves wide.
+    """Suggest a narrower range for a probability left wide.
 
     Shows the range of QUERY, such as "P(K | F)", with each stated limit of FILE met exactly, and the values that
     those ranges share. Adding them to the model leaves every stated limit within reach.

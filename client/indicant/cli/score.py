@@ -1,10 +1,12 @@
+"""`indicant score`."""
+
 import signal
 import sys
 from typing import TYPE_CHECKING, Any
 
 import click
 
-from indicant.cli.options import json_option, show, with_services
+from indicant.cli.options import json_option, level_option, show, with_services
 from indicant.cli.reading import table_options
 
 if TYPE_CHECKING:
@@ -20,7 +22,7 @@ SOME_UNSCORED = 4
 @click.option("--prevalence", metavar="D", help="A probability; a range, 0.2,0.4; or one a disease, A=0.1,B=0.2.")
 @click.option("--prevalence-column", metavar="NAME", help="A column with each patient's own prevalence.")
 @click.option("--thresholds", metavar="LOW,HIGH", help="The probabilities below and above which a case is settled.")
-@click.option("--level", type=float, help="The credibility of the intervals.  [default: 0.95]")
+@level_option
 @click.option("--k", type=float, help="SDs by which the weight must clear HIGH, in place of its interval.")
 @click.option("--k-prime", type=float, help="The same for LOW.")
 @click.option("--unasked", metavar="A,B", help="Questions that the file has no column for.")

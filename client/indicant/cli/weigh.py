@@ -4,8 +4,8 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from indicant.cli.options import json_option, show, with_services
-from indicant.cli.reading import Command, table_options
+from indicant.cli.options import Command, json_option, level_option, show, together, with_services
+from indicant.cli.reading import table_options
 
 if TYPE_CHECKING:
     from indicant.transport import Services
@@ -15,18 +15,15 @@ def _pair(context: click.Context, option: click.Parameter, text: str | None) -> 
     return None if text is None else [click.FLOAT(part, option, context) for part in text.split(",")]
 
 
-def assumption_options(command: Command) -> Command:
-    for option in [
-        click.option("--level", type=float, help="The credibility of the intervals.  [default: 0.95]"),
-        click.option("--specificity-prior", metavar="RIGHT,WRONG", callback=_pair, help="The same for specificity."),
+def posterior_options(command: Command) -> Command:
+    return together(
+        click.option("--prior", type=float, help="Imagined patients in each cell.  [default: 1]"),
         click.option(
             "--sensitivity-prior", metavar="RIGHT,WRONG", callback=_pair, help="An expert's imagined diseased patients."
         ),
-        click.option("--prior", type=float, help="Imagined patients in each cell.  [default: 1]"),
-        click.option("--prevalence", type=float, help="The probability of the disease before any answer."),
-    ]:
-        command = option(command)
-    return command
+        click.option("--specificity-prior", metavar="RIGHT,WRONG", callback=_pair, help="The same for specificity."),
+        level_option,
+    )(command)
 
 
 @click.command()
@@ -35,7 +32,8 @@ def assumption_options(command: Command) -> Command:
 @click.option("--fn", type=float, metavar="COUNT", help="Diseased, with a negative answer.")
 @click.option("--fp", type=float, metavar="COUNT", help="Healthy, with a positive answer.")
 @click.option("--tn", type=float, metavar="COUNT", help="Healthy, with a negative answer.")
-@assumption_options
+@click.option("--prevalence", type=float, help="The probability of the disease before any answer.")
+@posterior_options
 @click.option("-o", "--output", metavar="OUT", help="Write the results for TABLES as CSV, TSV or Parquet.")
 @click.option("--no-intervals", is_flag=True, help="Leave out the credible limits for TABLES, which is much quicker.")
 @table_options

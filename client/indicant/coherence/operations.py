@@ -2,12 +2,12 @@
 
 import os
 from collections.abc import Iterable
-from numbers import Real
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, TypeAlias, get_args
 
 from google.protobuf.message import Message
 
+from indicant.arguments import optional_number
 from indicant.coherence.verdicts import Assumption, Bounds, Judgement, Restriction
 from indicant.errors import InputError, placed
 from indicant.files.text import read_text
@@ -119,7 +119,4 @@ def _choice(place: str, word: object, words: tuple[str, ...], enum: str) -> Any:
 
 
 def _search(seconds: float | None, gap: float | None) -> api.Search:
-    for place, value in (("seconds", seconds), ("gap", gap)):
-        if not isinstance(value, Real | None):
-            raise InputError(place, f"must be a number, but is {value!r}")
-    return api.Search(seconds=seconds, gap=gap)
+    return api.Search(seconds=optional_number("seconds", seconds), gap=optional_number("gap", gap))

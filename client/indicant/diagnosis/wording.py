@@ -6,7 +6,7 @@ import math
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from indicant.display import Block, Heading, Paragraph, Table, Verbatim, percent, percent_range
+from indicant.display import Block, Heading, Paragraph, Table, Verbatim, percent, percent_range, stated_percent
 from indicant.files.cells import listing
 
 if TYPE_CHECKING:
@@ -71,7 +71,7 @@ def _decision(diagnosis: Diagnosis) -> tuple[str, str]:
         return "none", "there is no usable finding"
     if diagnosis.basis == "disagreement":
         return "seek evidence", "the estimate lies wholly outside the bounds"
-    lower, upper = (f"{100 * limit:.6g}%" for limit in (diagnosis.thresholds.lower, diagnosis.thresholds.upper))
+    lower, upper = stated_percent(diagnosis.thresholds.lower), stated_percent(diagnosis.thresholds.upper)
     subject = "the credible interval is" if diagnosis.basis == "estimate" else "the bounds are"
     place = {
         "above_threshold": f"wholly above {upper}",
@@ -168,7 +168,7 @@ def _vacuous(diagnosis: Diagnosis) -> bool:
 
 
 def _level(diagnosis: Diagnosis) -> str:
-    return f"{100 * diagnosis.level:.6g}%"
+    return stated_percent(diagnosis.level)
 
 
 def _range(estimate: Estimate) -> str:

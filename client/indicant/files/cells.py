@@ -6,6 +6,7 @@ import unicodedata
 from collections.abc import Iterable
 
 MISSING = frozenset({"", "na", "<na>", "n/a", "nan", "?"})
+ERROR_CELL = re.compile(r"#(n/a|[a-z/0]+[!?])")
 
 # Such as 1,234 and 1.234: a fraction in one country and over a thousand in the next.
 TWO_WAYS = r"^\s*[+-]?[1-9][0-9]{0,2}[.,][0-9]{3}\s*$"

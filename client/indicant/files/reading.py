@@ -5,6 +5,7 @@ import os
 import re
 import sys
 from collections.abc import Collection, Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -119,15 +120,8 @@ def _as_polars(source: Source) -> pl.DataFrame:
 
 def _from_pandas(column: Any) -> pl.Series:
     if column.dtype != object:
-        try:
+        with suppress(ImportError, NotImplementedError, TypeError, ValueError):  # only NumPy's types need no pyarrow
             return pl.Series(pl.from_pandas(column))
-        except (
-            ImportError,
-            NotImplementedError,
-            TypeError,
-            ValueError,
-        ):  # without pyarrow, polars takes only NumPy's own types
-            pass
     cells = column.astype(object).where(column.notna(), None)
     return pl.Series([None if cell is None else str(cell) for cell in cells], dtype=pl.String)
 

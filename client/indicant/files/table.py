@@ -90,13 +90,6 @@ class Table:
                 break
         return self.without(empty)
 
-    def numbers(self, name: str) -> Floats:
-        """A column as numbers, NaN where one is missing."""
-        column = self.column(name)
-        values, problems = self.read_numbers(column)
-        self.refuse(problems, column)
-        return values
-
     def counts(self, name: str) -> Floats:
         """A column of numbers of patients."""
         column = self.column(name)

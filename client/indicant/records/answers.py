@@ -5,7 +5,7 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
 from itertools import pairwise
 
-from indicant.files.cells import MISSING, Unreadable, fold, is_number, number
+from indicant.files.cells import ERROR_CELL, MISSING, Unreadable, fold, is_number, number
 from indicant_api.evidence.v1.models_pb2 import Question
 
 YES_NO = ("positive", "negative")
@@ -54,6 +54,8 @@ class Coder:
         """Raises `Unreadable` for a value that is no answer to the question."""
         if (code := self._spelled.get(str(raw)) or self._codes.get(key(raw))) is not None:
             return code
+        if ERROR_CELL.fullmatch(fold(raw)):
+            raise Unreadable("is a spreadsheet's error, not an answer; mend the cell, or empty it if there is none")
         if self.cuts:
             return self._band(raw, decimal) + 1
         raise Unreadable(f"is not one of the known answers: {', '.join(self.answers)}")

@@ -8,13 +8,14 @@ from typing import TypeVar
 import numpy as np
 from google.protobuf.message import Message
 
+from indicant.arguments import optional_number
 from indicant.errors import InputError, placed
 from indicant.files.cells import is_number, listing
 from indicant.files.reading import Source, is_path, name_list, read_table
 from indicant.files.table import Problems
 from indicant.records.answers import Coder, key
 from indicant.records.columns import Codes, Distinct, code_column
-from indicant.records.options import RecordOptions, assignment, by_column, check_options, numbers, real
+from indicant.records.options import RecordOptions, assignment, by_column, check_options, numbers
 from indicant.records.questions import (
     MOST_ANSWERS,
     Seen,
@@ -48,10 +49,10 @@ class Cohort:
         check_options(options)
         if (dependence := options.get("dependence") or "auto") not in DEPENDENCE:
             raise InputError("dependence", f"must be one of {listing(DEPENDENCE)}, but is {dependence!r}")
-        self.level = real(options.get("level"), "level")
+        self.level = optional_number("level", options.get("level"))
         self.design = pb.Design(
             dependence=DEPENDENCE[dependence],
-            prior=real(options.get("prior"), "prior"),
+            prior=optional_number("prior", options.get("prior")),
             skip_unlabelled=options.get("skip_unlabelled", False),
             each_disease=options.get("each_disease", False),
         )

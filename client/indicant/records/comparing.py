@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Unpack
 
-from indicant.display import Block, Heading, Paragraph, Table, percent
+from indicant.display import Block, Heading, Paragraph, Table, percent, stated_percent
 from indicant.files.reading import Source
 from indicant.records.cohort import Cohort
 from indicant.records.options import RecordOptions
@@ -50,7 +50,7 @@ class Comparison(Result):
     def view(self) -> Iterator[Block]:
         yield Heading("The questions, best first")
         yield Table("ll", [], self.states.rows())
-        level = f"{self.level * 100:g}%"
+        level = stated_percent(self.level)
         header = [
             "Question",
             "Diseased",

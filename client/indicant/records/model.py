@@ -11,9 +11,9 @@ from google.protobuf import json_format
 from indicant.display import Block, Heading, Paragraph, Table
 from indicant.errors import InputError, placed
 from indicant.files.text import FilePath, read_text, write_text
-from indicant.records.wording import DEFAULT_LEVEL, States, signed, with_sd
-from indicant.results import Posterior, Record, Result
-from indicant.tables.weighing import speaks
+from indicant.records.wording import States, signed, with_sd
+from indicant.results import DEFAULT_LEVEL, Posterior, Record, Result
+from indicant.tables.weighing import interval_title, speaks
 from indicant.transport import Services
 from indicant_api.evidence.v1 import models_pb2 as pb
 
@@ -129,7 +129,7 @@ class FittedModel(Result):
         yield from map(Paragraph, self.remarks)
 
     def _weight_header(self) -> list[str]:
-        return ["Diseased", "Healthy", "Weight", f"{self.level * 100:g}% interval", "Speaks"]
+        return ["Diseased", "Healthy", "Weight", interval_title(self.level), "Speaks"]
 
     def _patterns_table(self) -> Table:
         names = [question.question for question in self.questions]

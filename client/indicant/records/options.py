@@ -3,7 +3,6 @@
 import csv
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from numbers import Real
 from typing import Required, TypedDict
 
 from indicant.errors import InputError
@@ -36,15 +35,6 @@ def check_options(options: RecordOptions) -> None:
             raise InputError(name, f"is not an option; the options are {', '.join(RecordOptions.__annotations__)}")
         if name in kinds and not isinstance(value, kinds[name]) and (value is not None or name == "disease"):
             raise InputError(name, f"must be {'text' if kinds[name] is str else 'true or false'}, but is {value!r}")
-
-
-def real(value: object, option: str) -> float | None:
-    """An optional number. Its range is the service's to check."""
-    if value is None:
-        return None
-    if isinstance(value, bool) or not isinstance(value, Real):
-        raise InputError(option, f"must be a number, but is {value!r}")
-    return float(value)
 
 
 def numbers(given: object, option: str) -> list[float]:

@@ -8,7 +8,7 @@ from itertools import pairwise
 import numpy as np
 
 from indicant.errors import InputError
-from indicant.files.cells import fold, is_number, listing, number
+from indicant.files.cells import ERROR_CELL, fold, is_number, listing, number
 from indicant.files.table import Floats
 from indicant.records.answers import SYNONYMS, YES_NO, bands, key, spell
 from indicant.records.columns import Distinct
@@ -18,7 +18,6 @@ MOST_ANSWERS = 254  # what a byte can code
 MOST_NUMBERS = {False: 12, True: 20}  # before a column is a measurement, by whether the user chose it
 MOST_WORDS = {False: 30, True: MOST_ANSWERS}  # before it is an identifier or free text
 IDENTIFIER = re.compile(r"(.*[ _.-])?(id|mrn|name|patient|subject|record|case)( ?(id|no\.?|nr\.?|number|#))?|no\.|#")
-ERROR_CELL = re.compile(r"#(n/a|[a-z/0]+[!?])")
 
 
 class Seen:

@@ -4,10 +4,10 @@ import difflib
 from collections.abc import Sequence
 
 from indicant.errors import InputError
-from indicant.files.cells import is_number, listing
+from indicant.files.cells import ERROR_CELL, is_number, listing
 from indicant.records.answers import SYNONYMS, key
 from indicant.records.columns import Codes, Distinct
-from indicant.records.questions import ERROR_CELL, Seen
+from indicant.records.questions import Seen
 from indicant_api.evidence.v1.models_pb2 import States
 
 UNLABELLED, HEALTHY, DISEASED = range(3)

@@ -3,8 +3,6 @@
 from indicant.files.cells import listing
 from indicant.results import Posterior, Record
 
-DEFAULT_LEVEL = 0.95
-
 
 class States(Record):
     """The column that held the diagnosis, and which of its values counted as what."""

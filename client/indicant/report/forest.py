@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
-from indicant.display import printable
+from indicant.display import printable, stated_percent
 from indicant.report.charts import AGAINST, FOR, GREY, INK, WIDTH
 from indicant.results import Interval, Posterior
 from indicant.tables.weighing import speaks
@@ -17,6 +17,7 @@ MAX_ROWS = 80
 LINE, GAP, TOP, BOTTOM, LETTER = 0.14, 0.07, 0.22, 0.45, 0.07
 """In inches."""
 HEADING: dict[str, Any] = {"fontweight": "bold", "bbox": {"color": "white", "pad": 0.5}}
+GREY_ANSWERS = "Grey marks an answer whose direction is unclear or comes from the prior."
 
 
 class Span(NamedTuple):
@@ -69,7 +70,7 @@ def probabilities(rows: Sequence[Row], figure: Figure, thresholds: Interval | No
         for limit, edge, colour in ((thresholds.lower, 0, AGAINST), (thresholds.upper, end, FOR)):
             axes.axvspan(limit, edge, color=colour, alpha=0.1, linewidth=0)
             axes.axvline(limit, color=colour, linewidth=0.8, linestyle="--", zorder=1.5)
-        _at_the_ends(axes, f"below {100 * thresholds.lower:.6g}%", f"above {100 * thresholds.upper:.6g}%")
+        _at_the_ends(axes, f"below {stated_percent(thresholds.lower)}", f"above {stated_percent(thresholds.upper)}")
 
 
 def _at_the_ends(axes: Axes, left: str, right: str) -> None:

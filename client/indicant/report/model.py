@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from functools import partial
 
+from indicant.display import stated_percent
 from indicant.records.model import FittedModel, QuestionSummary
 from indicant.report import forest
 from indicant.report.charts import GREY, INK, Chart
@@ -37,8 +38,8 @@ def _answers(ranked: list[QuestionSummary], level: float) -> Chart:
         rows.append(question.question)
         rows += [forest.weight_span(a.answer, a.weight, (a.diseased, a.healthy)) for a in question.answers]
     caption = (
-        f"The weight of each answer when nothing else is known, with its {level * 100:.6g}% credible interval, from "
-        "the best question down. Grey marks an answer whose direction is unclear or comes from the prior."
+        f"The weight of each answer when nothing else is known, with its {stated_percent(level)} credible interval, "
+        f"from the best question down. {forest.GREY_ANSWERS}"
     )
     return Chart("answers", caption, partial(forest.weights, rows))
 

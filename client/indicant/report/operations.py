@@ -2,12 +2,12 @@
 
 from collections.abc import Mapping
 from contextlib import ExitStack
-from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from indicant.diagnosis import Diagnosis, Profile, diagnose, load_profile
+from indicant.diagnosis import Diagnosis, Profile, diagnose
 from indicant.errors import InputError
+from indicant.extras import require_extra
 from indicant.files.text import FilePath, check_output, naming, read_text, replacing
 from indicant.records.model import FittedModel, load_model
 from indicant.tables.requests import CELLS, Assumptions
@@ -29,6 +29,7 @@ class Report(NamedTuple):
 
 def report(
     services: Services,
+    /,
     source: Any,
     output: FilePath,
     *,
@@ -45,8 +46,7 @@ def report(
     - a `.prob` file: `ask` and `seconds`, as in `bounds`;
     - a profile or its `.toml` file: `findings` and `prevalence`, as in `diagnose`; or a diagnosis already made.
     """
-    if not (find_spec("matplotlib") and find_spec("jinja2")):
-        raise InputError("", "reports need the `report` extra: pip install 'indicant[report]'")
+    require_extra("report", "a report")
     if Path(output).suffix.lower() not in (".html", ".htm"):
         raise InputError(str(output), "a report's name must end in .html")
     check_output(output, [source])
@@ -79,8 +79,7 @@ def _page(services: Services, source: Any, options: Mapping[str, Any]) -> "Page"
         return patient_page(source) if isinstance(source, Diagnosis) else model_page(source, "Weights of evidence")
     if suffix == ".toml" or isinstance(source, Profile):
         _only(options, "a profile", "findings", "prevalence")
-        profile = load_profile(source) if suffix else source
-        return patient_page(diagnose(services, profile, **{"findings": {}, **options}))
+        return patient_page(diagnose(services, source, **{"findings": {}, **options}))
     if suffix == ".json":
         _only(options, "a fitted model", "level")
         return model_page(load_model(services, source, **options), name)

@@ -5,7 +5,7 @@ from functools import partial
 
 from indicant.diagnosis import Diagnosis
 from indicant.diagnosis.wording import SHOWN_QUESTIONS
-from indicant.display import Heading, percent
+from indicant.display import Heading, percent, stated_percent
 from indicant.report import forest
 from indicant.report.charts import GREY, INK, Chart
 from indicant.report.forest import Row, Span
@@ -27,7 +27,7 @@ def _standing(diagnosis: Diagnosis) -> Chart:
     if diagnosis.weights:
         label = "Estimate, if studies are independent" if len(diagnosis.studies) > 1 else "Estimate"
         rows.append(Span(label, estimate.lower, estimate.upper, estimate.probability))
-        caption += f" The estimate has its {diagnosis.level * 100:.6g}% credible interval."
+        caption += f" The estimate has its {stated_percent(diagnosis.level)} credible interval."
     if diagnosis.findings:
         rows.append(Span("Guaranteed bounds", bounds.lower, bounds.upper))
     if diagnosis.thresholds:

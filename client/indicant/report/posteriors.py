@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 
-from indicant.display import percent
+from indicant.display import percent, stated_percent
 from indicant.report.charts import AGAINST, FOR, GREY, INK, Chart
 from indicant.tables.weighing import PredictiveValue, Weighing
 from indicant_api.evidence.v1 import tables_pb2 as pb
@@ -19,7 +19,7 @@ BLUES = ("#3f87b8", "#74a9ce", "#a3c6df", "#c9deed", "#e6f0f7")
 
 
 def charts(weighing: Weighing, traced: pb.TraceResponse, name: str) -> Iterator[Chart]:
-    level = f"{weighing.level * 100:.9g}%"
+    level = stated_percent(weighing.level)
     caption = f"One patient's probability of the disease after each answer, with its {level} credible band."
     yield Chart(f"{name}-post-test", caption, partial(_post_test, traced, weighing.prevalence))
     if not (weighing.prevalence and weighing.ppv and weighing.npv):

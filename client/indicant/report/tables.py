@@ -48,10 +48,7 @@ def _overview(labels: list[str], counts: list[dict[str, float]], results: pl.Dat
         for answer, diseased, healthy in (("positive", "tp", "fp"), ("negative", "fn", "tn")):
             weight = Posterior(**{key: found[f"{answer}.weight.{key}"] for key in ("mean", "sd", "lower", "upper")})
             rows.append(forest.weight_span(answer, weight, (cells[diseased], cells[healthy])))
-    caption = (
-        "The weight of each answer, with its credible interval. "
-        "Grey marks an answer whose direction is unclear or comes from the prior."
-    )
+    caption = f"The weight of each answer, with its credible interval. {forest.GREY_ANSWERS}"
     return Chart("weights", caption, partial(forest.weights, rows))
 
 

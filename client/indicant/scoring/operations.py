@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import polars as pl
 
+from indicant.arguments import as_number
 from indicant.errors import InputError, placed
 from indicant.files.cells import listing
 from indicant.files.reading import Source, beside, is_path
@@ -15,7 +16,6 @@ from indicant.files.text import FilePath
 from indicant.files.writing import write_table
 from indicant.records.answers import Coder
 from indicant.records.model import FittedModel, read_model
-from indicant.records.options import real
 from indicant.scoring.patients import Patients
 from indicant.scoring.policy import Prevalence, disease_prevalences, read_prevalence, read_thresholds
 from indicant.scoring.scorer import STAND_IN, Scorer
@@ -77,7 +77,7 @@ def score(
         policy.thresholds.CopyFrom(read_thresholds(thresholds))
     for name, value in {"level": level, "k": k, "k_prime": k_prime}.items():
         if value is not None:
-            setattr(policy, name, real(value, name))
+            setattr(policy, name, as_number(name, value))
     with placed(lambda place: _option(place, model)):
         scorer.check()
     rows = Patients(patients, scorer, unasked, as_of, columns=columns, sheet=sheet, decimal=decimal)

@@ -7,12 +7,13 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from indicant.display import Block, Paragraph, percent, percent_range
+from indicant.display import Block, Paragraph, percent, percent_range, stated_percent
 from indicant.display import Table as Grid
 from indicant.errors import InputError, placed
 from indicant.files.table import Table
+from indicant.results import DEFAULT_LEVEL
 from indicant.tables.requests import CELLS, Assumptions
-from indicant.tables.weighing import places
+from indicant.tables.weighing import decimal_places
 from indicant.transport import Services
 from indicant_api.evidence.v1.tables_pb2 import WeighTablesRequest, WeighTablesResponse
 
@@ -97,7 +98,7 @@ def view(table: Table, results: pl.DataFrame, assumptions: Assumptions) -> Itera
     if assumptions.prevalence:
         yield Paragraph(f"At a prevalence of {percent(assumptions.prevalence)}:")
         yield grid(PREDICTIVE_VALUES)
-    interval = f"its exact {(assumptions.level or 0.95) * 100:.9g}% credible interval or "
+    interval = f"its exact {stated_percent(assumptions.level or DEFAULT_LEVEL)} credible interval or "
     yield Paragraph(
         f"Each figure is a posterior mean, with {interval * ('positive.weight.lower' in results)}its SD. "
         "A weight is the natural logarithm of a likelihood ratio."
@@ -109,7 +110,7 @@ def view(table: Table, results: pl.DataFrame, assumptions: Assumptions) -> Itera
 def _cell(quantity: str, mean: float, sd: float, *limits: float) -> str:
     if quantity in PREDICTIVE_VALUES:
         return f"{percent(mean)} ({percent_range(*limits) if limits else f'SD {percent(sd)}'})"
-    digits = places(sd)
+    digits = decimal_places(sd)
     style = f"+.{digits}f" if quantity.endswith("weight") else f".{digits}f"
     spread = " to ".join(format(limit, style) for limit in limits) or f"SD {sd:.{digits}f}"
     return f"{mean:{style}} ({spread})"

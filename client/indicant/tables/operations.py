@@ -3,8 +3,9 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from indicant.arguments import as_number
 from indicant.errors import InputError
-from indicant.tables.requests import CELLS, Assumptions, as_number
+from indicant.tables.requests import CELLS, Assumptions
 from indicant.tables.weighing import Weighing
 from indicant.transport import Services
 from indicant_api.evidence.v1.tables_pb2 import WeighRequest, WeighResponse

@@ -1,9 +1,9 @@
 """From a user's arguments to the fields of a request. Types are checked here, and values by the service."""
 
 from collections.abc import Sequence
-from numbers import Real
 from typing import Any, NamedTuple
 
+from indicant.arguments import as_number
 from indicant.errors import InputError
 
 CELLS = ("tp", "fn", "fp", "tn")
@@ -32,15 +32,6 @@ class Assumptions(NamedTuple):
             each if pair is None else pair for pair in (self.sensitivity_prior, self.specificity_prior)
         )
         return dict(zip(CELLS, map(float, (tp, fn, fp, tn)), strict=True))
-
-
-def as_number(name: str, value: object) -> float:
-    if isinstance(value, bool) or not isinstance(value, int | float | Real):
-        raise InputError(name, f"must be a number, but is {value!r}")
-    try:
-        return float(value)
-    except OverflowError:
-        raise InputError(name, "is far too large") from None
 
 
 def _beta(name: str, pair: Any) -> dict[str, float]:

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterator, Mapping
 
-from indicant.display import Block, Heading, Paragraph, Table, percent, percent_range
+from indicant.display import Block, Heading, Paragraph, Table, percent, percent_range, stated_percent
 from indicant.results import Interval, Posterior, Record, Result
 
 
@@ -107,7 +107,7 @@ class Weighing(Result):
 
     def accuracy_view(self) -> Iterator[Block]:
         yield Heading("Beside the plain estimates")
-        plain, level = self.plain, f"{self.level * 100:.9g}%"
+        plain, level = self.plain, stated_percent(self.level)
         rows = [
             ["Sensitivity", *_rates(self.sensitivity), *_rates(plain.sensitivity)],
             ["Specificity", *_rates(self.specificity), *_rates(plain.specificity)],
@@ -125,11 +125,11 @@ class Weighing(Result):
 
 
 def interval_title(level: float) -> str:
-    return f"{level * 100:.9g}% interval"
+    return f"{stated_percent(level)} interval"
 
 
-def places(sd: float | None) -> int:
-    """The decimal places that show two digits of an SD."""
+def decimal_places(sd: float | None) -> int:
+    """Enough to show two digits of an SD."""
     return min(6, max(2, 1 - math.floor(math.log10(sd)))) if sd else 2
 
 
@@ -143,7 +143,7 @@ def speaks(weight: Posterior, diseased: float, healthy: float) -> str:
 
 
 def _answer_row(name: str, answer: AnswerEvidence, diseased: int, healthy: int) -> list[str]:
-    weight, digits = answer.weight, places(answer.weight.sd)
+    weight, digits = answer.weight, decimal_places(answer.weight.sd)
     limits = f"{weight.lower:+.{digits}f} to {weight.upper:+.{digits}f}"
     return [
         name,
@@ -161,7 +161,7 @@ def _predictive_row(name: str, value: PredictiveValue) -> list[str]:
 
 
 def _with_sd(posterior: Posterior) -> str:
-    digits = places(posterior.sd)
+    digits = decimal_places(posterior.sd)
     return f"{posterior.mean:.{digits}f} (SD {posterior.sd:.{digits}f})"
 
 

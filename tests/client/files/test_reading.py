@@ -61,6 +61,12 @@ REFUSALS = [
 ]
 
 
+def numbers(table, column):
+    values, problems = table.read_numbers(table.column(column))
+    table.refuse(problems, column)
+    return values
+
+
 @pytest.fixture
 def saved(tmp_path):
     def save(content, name="t.csv"):
@@ -82,7 +88,7 @@ def workbook(path, **sheets):
 def assert_clean(table):
     assert table.frame.width == 3
     assert table.frame[table.column("id")].to_list() == ["007", "008", "009"]
-    assert table.numbers("Age").tolist() == [52.5, 40, 61.25]
+    assert numbers(table, "Age").tolist() == [52.5, 40, 61.25]
     assert [(cell or "").strip() for cell in table.frame[table.column("Test")]] == ["yes", "", "no"]
 
 
@@ -94,7 +100,7 @@ def test_every_form_gives_the_clean_table(saved, form):
 @pytest.mark.parametrize(("text", "message"), REFUSALS)
 def test_what_could_be_misread_is_refused_with_its_place(saved, text, message):
     with pytest.raises(InputError, match=f"t.csv.*{message}"):
-        read_table(saved(text), ["Age"]).numbers("Age")
+        numbers(read_table(saved(text), ["Age"]), "Age")
 
 
 @pytest.mark.parametrize("encoding", ["cp1252", "utf-16", "utf-16-le", "utf-16-be"])
@@ -139,10 +145,10 @@ def test_a_thousand_is_never_guessed(saved, separator, cells, decimal, expected)
     path = saved("".join(f"a{separator}{cell}\n" for cell in ["x", *cells]))
     table = read_table(path, ["x"], decimal=decimal)
     if expected:
-        assert table.numbers("x").tolist() == expected
+        assert numbers(table, "x").tolist() == expected
     else:
         with pytest.raises(InputError, match=r"row 2, column x.*--decimal"):
-            table.numbers("x")
+            numbers(table, "x")
 
 
 @pytest.mark.parametrize("cell", ["1.000", "-1", "2.5", "", "NaN"])
@@ -166,7 +172,7 @@ def test_workbooks(tmp_path):
     with pytest.raises(InputError, match="has no sheet 'Newer'"):
         read_table(path, sheet="Newer")
     with pytest.raises(InputError, match="row 7, column Age"):
-        read_table(workbook(path, Data=[[], [], *ROWS, ["010", "old"]]), ["Age"]).numbers("Age")
+        numbers(read_table(workbook(path, Data=[[], [], *ROWS, ["010", "old"]]), ["Age"]), "Age")
 
 
 def test_an_error_in_a_workbook_is_not_an_empty_cell(tmp_path):

@@ -159,7 +159,7 @@ def test_an_identifier_is_not_a_question(services, clinic, name, rows):
     [
         ("(final),(yes/no),(grade)\n", "", "row 2: has no value in common"),
         ("", "Source: the ward's own records,,\n", "row 202: has no value in common"),
-        ("", "flu,#N/A,mild\n", "row 202, column Fever: '#N/A' is not one of the known answers"),
+        ("", "flu,#N/A,mild\n", "row 202, column Fever: '#N/A' is a spreadsheet's error, not an answer"),
     ],
 )
 def test_a_row_that_is_no_record(services, clinic, tmp_path, before, after, message):
@@ -225,3 +225,19 @@ def test_a_no_that_may_be_missing_or_the_reverse(services, cells, remark):
 def test_a_quoted_name_keeps_its_comma(services, clinic):
     model = fit(services, clinic.rename({"Pain": "Pain, chest"}), disease="dx=flu", questions='Fever, "Pain, chest"')
     assert list(answers(model)) == ["Fever", "Pain, chest"]
+
+
+def test_a_spreadsheets_error_is_named_in_a_measurement_too(services):
+    records = pl.DataFrame({"dx": ["flu", "cold", "flu"], "chol": ["180", "#DIV/0!", "220"]})
+    with pytest.raises(InputError, match="row 1, column chol: '#DIV/0!' is a spreadsheet's error"):
+        fit(services, records, disease="dx=flu", cut="chol=200")
+
+
+def test_a_record_that_only_some_rows_have_leaves_no_empty_column(services, clinic):
+    frame = compare(services, clinic["dx", "Fever", "Pain"], disease="dx=flu").to_frame()
+    assert frame["sensitivity.mean"].null_count() == 1
+    assert not {"sensitivity", "specificity"} & set(frame.columns)
+
+
+def test_a_level_near_one_does_not_read_as_certainty(services, biliary):
+    assert "99.99999% interval" in str(fit(services, biliary, **BILIARY, level=0.9999999))

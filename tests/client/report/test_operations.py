@@ -133,3 +133,12 @@ def test_the_command_reports_a_conflict_and_says_so_in_its_status(cli, examples,
     done = cli("report", examples / "models/gist-conflict.prob", "-o", tmp_path / "r.html", "--json")
     assert (done.returncode, json.loads(done.stdout)) == (1, {"report": str(tmp_path / "r.html"), "figures": []})
     assert "P(S100 | CD117)" in (tmp_path / "r.html").read_text()
+
+
+def test_the_command_takes_a_range_of_prevalences_for_a_profile_only(cli, examples, tmp_path):
+    page, tables = tmp_path / "r.html", tmp_path / "t.csv"
+    assert cli("report", examples / "biliary.toml", "Test1=+", "--prevalence", "0.2,0.4", "-o", page).returncode == 0
+    assert "20.0% to 40.0%" in page.read_text()
+    pl.DataFrame([TABLE]).write_csv(tables)
+    refused = cli("report", tables, "--prevalence", "0.2,0.4", "-o", page)
+    assert refused.returncode == 2 and "prevalence: must be a number" in refused.stderr
