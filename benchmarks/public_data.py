@@ -1,4 +1,4 @@
-"""Three data sets of the UCI Machine Learning Repository, as docs/models.md loads them."""
+"""Three data sets of the UCI Machine Learning Repository, as docs/files.md loads them."""
 
 import polars as pl
 
@@ -6,7 +6,7 @@ HEART_COLUMNS = "age,sex,cp,trestbps,chol,fbs,restecg,thalach,exang,oldpeak,slop
 
 
 def data_sets(folder):
-    """Each one's name, its rows as text, and the options of `fit` in docs/models.md."""
+    """Each one's name, its rows as text, and the options of `fit` in docs/files.md."""
     sites = sorted(folder.glob("heart/*.data"))
     heart = pl.concat(
         pl.read_csv(site, has_header=False, new_columns=HEART_COLUMNS.split(","), infer_schema=False) for site in sites

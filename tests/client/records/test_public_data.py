@@ -9,6 +9,8 @@ from pathlib import Path
 import polars as pl
 import pytest
 
+import indicant
+from benchmarks.public_data import data_sets
 from indicant.records.model import read_model
 
 
@@ -23,6 +25,10 @@ def documented(shared_data, examples, tmp_path):
         environment = os.environ | {"DATA": str(shared_data), "PATH": path}
         subprocess.run(["bash", "-ec", block], cwd=tmp_path, env=environment, check=True)
         model = read_model(tmp_path / f"{name}.json")
+        [(rows, options)] = (rest for title, *rest in data_sets(shared_data) if title.lower() == name)
+        with indicant.connect(evidence="") as client:
+            assert client.load_model(tmp_path / f"{name}.json").dependence == "learned"
+            assert model == client.fit(rows, **options).message, "the benchmark fits another model"
         return model.contrast.diseased, model.contrast.healthy, len(model.questions)
 
     return run
