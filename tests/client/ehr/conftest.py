@@ -36,7 +36,7 @@ def chart(embedded, profile):
 
 @pytest.fixture(scope="session")
 def node_modules():
-    folder = Path(os.environ.get("NODE_PATH") or Path(__file__).parents[3] / ".tools" / "fhir" / "node_modules")
+    folder = Path(os.environ.get("NODE_PATH") or Path(__file__).parents[3] / ".tools" / "node" / "node_modules")
     if not (shutil.which("node") and all((folder / name).is_dir() for name in NPM_PACKAGES)):
-        pytest.skip(f"needs node, and `npm install --prefix .tools/fhir {' '.join(NPM_PACKAGES)}`")
+        pytest.skip(f"needs node with {', '.join(NPM_PACKAGES)}; `source .ci/tools` installs them")
     return folder
