@@ -47,8 +47,11 @@ def restriction(
     moving = {side: _may_move(pins, limits, term, side, extremes[side], budget) for side in SIDES}
     pinned = []
     for limit in limits:
-        found = range_under(pins.pinned([limit]), {side: extremes[side] for side in SIDES if limit not in moving[side]})
-        pinned.append((replace(pins.stated[limit.line], lower=limit.value, upper=limit.value), found))
+        pin = replace(pins.stated[limit.line], lower=limit.value, upper=limit.value)
+        # As a further line, a pin lets the engine keep what it has proved of the stated ones.
+        assessments = [*pins.stated.values(), pin] if case.agreeing.linear else pins.pinned([limit])
+        known = {side: extremes[side] for side in SIDES if limit not in moving[side]}
+        pinned.append((pin, range_under(assessments, known)))
     ranges = [unpinned, *(found for _, found in pinned)]
     lower, upper = max(found.lower for found in ranges), min(found.upper for found in ranges)
     if lower > upper and not math.isclose(lower, upper, rel_tol=ACCURACY):
