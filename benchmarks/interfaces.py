@@ -35,7 +35,7 @@ def latency_rows():
         dict(zip(["tp", "fn", "fp", "tn"], row, strict=True)) for row in random.integers(0, 400, (999, 4)).tolist()
     )
     answers = itertools.product(["positive", "negative"], repeat=2)
-    patients = itertools.cycle([{"Test1": first, "Test2": second} for first, second in answers])
+    patients, others = itertools.tee(itertools.cycle({"Test1": first, "Test2": second} for first, second in answers))
     profile = indicant.load_profile(ROOT / "examples/biliary.toml")
     with (
         running("-c", ECHO_SERVER) as floor,
@@ -45,14 +45,16 @@ def latency_rows():
         indicant.connect(evidence=evidence.address, coherence=coherence.address) as client,
     ):
         echo = channel.unary_unary("/Floor/Echo")
-        bare, table, diagnosis = race(
+        bare, table, diagnosis, remodelled = race(
             lambda: echo(b"x" * 40),
             lambda: client.weigh(**next(tables)),
-            lambda: client.diagnose(profile, next(patients), prevalence=round(random.uniform(0.05, 0.9), 3)),
+            lambda: client.diagnose(profile, next(patients)),
+            lambda: client.diagnose(profile, next(others), prevalence=round(random.uniform(0.05, 0.9), 3)),
             repeats=500,
         )
     yield Row("One table over gRPC, median", "A bare Python echo call", table, bare, 1 / 4)
     yield Row("`diagnose` on a loaded profile over gRPC, median", "A bare Python echo call", diagnosis, bare, 1 / 20)
+    yield Row("The same with a new prevalence in each call", "A bare Python echo call", remodelled, bare, 1 / 20)
 
 
 def replica_rows():
