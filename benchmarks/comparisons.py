@@ -8,7 +8,7 @@ import pyagrum as gum
 
 import indicant
 from benchmarks.timing import Row, main, race
-from coherence_service.parser import parse_model
+from coherence_service.language.parser import parse_model
 from tests.coherence_service.comparisons.bilinear import scip_bound
 
 MODELS = Path(__file__).parents[1] / "examples" / "models"

@@ -10,7 +10,7 @@ import indicant
 from benchmarks import families
 from benchmarks.textbook import Textbook
 from benchmarks.timing import Row, main, race
-from coherence_service.parser import parse_model
+from coherence_service.language.parser import parse_model
 
 MODELS = Path(__file__).parents[1] / "examples" / "models"
 PAPER = ["screening", "asbestosis", "asbestosis-exchangeable", "gist-data", "gist", "gist-restricted"]

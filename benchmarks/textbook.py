@@ -8,8 +8,8 @@ from itertools import combinations, pairwise
 import numpy as np
 from scipy.optimize import linprog
 
-from coherence_service.formulas import all_of, truth
-from coherence_service.statements import Assessment, Constraint, Exchangeability
+from coherence_service.language.formulas import all_of, truth
+from coherence_service.language.statements import Assessment, Constraint, Exchangeability
 
 TOLERANCE = 1e-9
 

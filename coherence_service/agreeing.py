@@ -14,10 +14,10 @@ from coherence_service.comparisons.programs import Programs, member_at
 from coherence_service.comparisons.ratios import comparison_links
 from coherence_service.comparisons.relaxation import paper_rows
 from coherence_service.comparisons.search import Search
-from coherence_service.engine import Engine, Side
-from coherence_service.formulas import TRUE
-from coherence_service.layers import Agreement, Refutation
-from coherence_service.statements import Assessment, Comparison, Conditional, Independence, Source, Statement
+from coherence_service.language.formulas import TRUE
+from coherence_service.language.statements import Assessment, Comparison, Conditional, Independence, Source, Statement
+from coherence_service.linear.engine import Engine, Side
+from coherence_service.linear.layers import Agreement, Refutation
 from service_runtime.budget import Budget
 from service_runtime.errors import LimitExceeded, OutOfTime
 

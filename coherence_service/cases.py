@@ -6,10 +6,10 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from coherence_service.agreeing import AgreeingClass
-from coherence_service.formulas import TRUE, Formula
-from coherence_service.layers import Agreement, Refutation
-from coherence_service.parser import parse_model
-from coherence_service.statements import Assessment, Comparison, Constraint, Query, Statement
+from coherence_service.language.formulas import TRUE, Formula
+from coherence_service.language.parser import parse_model
+from coherence_service.language.statements import Assessment, Comparison, Constraint, Query, Statement
+from coherence_service.linear.layers import Agreement, Refutation
 from service_runtime.budget import Budget
 from service_runtime.errors import InvalidInput, Violation
 

@@ -4,8 +4,8 @@ from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from coherence_service.agreeing import AgreeingClass, Extreme
-from coherence_service.engine import Side
-from coherence_service.statements import Assessment, Conditional
+from coherence_service.language.statements import Assessment, Conditional
+from coherence_service.linear.engine import Side
 from coherence_service.tightness import SIDES
 from service_runtime.budget import Budget
 from service_runtime.errors import OutOfTime

@@ -4,15 +4,22 @@ from collections.abc import Iterable, Sequence
 
 from coherence_service.cases import Case
 from coherence_service.extension import Range
-from coherence_service.formulas import TRUTH, Variable
-from coherence_service.joint import Atom
-from coherence_service.layers import Stake
-from coherence_service.notation import assessment_text, conditional_text, number_text
+from coherence_service.language.formulas import TRUTH, Variable
+from coherence_service.language.notation import assessment_text, conditional_text, number_text
+from coherence_service.language.statements import (
+    Assessment,
+    Comparison,
+    Exchangeability,
+    Independence,
+    Query,
+    Statement,
+)
+from coherence_service.linear.joint import Atom
+from coherence_service.linear.layers import Stake
 from coherence_service.reasons.conflicts import Clash, Conflict, clash, losing_bet
 from coherence_service.reasons.repairs import Repair
 from coherence_service.reasons.supports import Reason
 from coherence_service.restriction import Restriction
-from coherence_service.statements import Assessment, Comparison, Exchangeability, Independence, Query, Statement
 from coherence_service.verdicts import Judgement, Tightened
 from indicant_api.coherence.v1 import coherence_pb2 as api
 from service_runtime.budget import Budget

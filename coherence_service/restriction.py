@@ -9,11 +9,11 @@ from typing import NamedTuple
 
 from coherence_service.agreeing import ACCURACY, AgreeingClass, Extreme
 from coherence_service.cases import Case
-from coherence_service.engine import Side
 from coherence_service.extension import Range, Search, extend
-from coherence_service.layers import Refutation
+from coherence_service.language.statements import Assessment, Conditional, Source
+from coherence_service.linear.engine import Side
+from coherence_service.linear.layers import Refutation
 from coherence_service.reasons.subsets import trial
-from coherence_service.statements import Assessment, Conditional, Source
 from coherence_service.tightness import SIDES, Limit, Pins
 from coherence_service.verdicts import Tightened
 from service_runtime.budget import Budget

@@ -7,12 +7,12 @@ from contextlib import suppress
 from coherence_service.agreeing import DEFAULT_GAP
 from coherence_service.cases import IMPOSSIBLE, Case, borrowed, refuse
 from coherence_service.extension import Emptied, Search
-from coherence_service.formulas import Formula
+from coherence_service.language.formulas import Formula
+from coherence_service.language.parser import parse_queries
+from coherence_service.language.statements import Query
 from coherence_service.messages import ASSUMPTIONS, bound_message, judgement_message, restriction_message
-from coherence_service.parser import parse_queries
 from coherence_service.reasons.supports import explain
 from coherence_service.restriction import restriction
-from coherence_service.statements import Query
 from coherence_service.verdicts import MAX_EXAMINED_STATEMENTS, Judgement, judge, judge_and_extend
 from indicant_api.coherence.v1 import coherence_pb2 as api
 from service_runtime.budget import Budget

@@ -6,9 +6,9 @@ from fractions import Fraction
 from typing import NamedTuple
 
 from coherence_service.agreeing import AgreeingClass
-from coherence_service.engine import Side
-from coherence_service.layers import Agreement, Refutation
-from coherence_service.statements import Assessment
+from coherence_service.language.statements import Assessment
+from coherence_service.linear.engine import Side
+from coherence_service.linear.layers import Agreement, Refutation
 from service_runtime.budget import Budget
 
 SIDES: tuple[Side, Side] = ("lower", "upper")

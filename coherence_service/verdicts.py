@@ -5,11 +5,11 @@ from typing import Literal, NamedTuple
 
 from coherence_service.cases import Case
 from coherence_service.extension import Emptied, Range, Search, extend
-from coherence_service.layers import Agreement, Refutation
+from coherence_service.language.statements import Assessment, Conditional, Statement
+from coherence_service.linear.layers import Agreement, Refutation
 from coherence_service.reasons.conflicts import Conflict, minimal_conflict
 from coherence_service.reasons.repairs import Repair, mend
 from coherence_service.reasons.subsets import suspects
-from coherence_service.statements import Assessment, Conditional, Statement
 from coherence_service.tightness import Limit, Pins
 from service_runtime.budget import Budget
 from service_runtime.errors import OutOfTime

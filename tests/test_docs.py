@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from coherence_service.parser import parse_model
+from coherence_service.language.parser import parse_model
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]

@@ -6,7 +6,7 @@ from itertools import groupby
 
 from coherence_service.atoms.elimination import TooWide, cells
 from coherence_service.atoms.representation import Term
-from coherence_service.formulas import (
+from coherence_service.language.formulas import (
     FALSE,
     TRUE,
     TRUTH,

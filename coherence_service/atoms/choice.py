@@ -9,7 +9,7 @@ from coherence_service.atoms.elimination import MAX_CLIQUE_CELLS, Decomposition,
 from coherence_service.atoms.generation import Generation
 from coherence_service.atoms.panels import Panels
 from coherence_service.atoms.representation import Representation, Term, Way
-from coherence_service.formulas import TRUE, Formula, Scope
+from coherence_service.language.formulas import TRUE, Formula, Scope
 from service_runtime.budget import Budget
 
 FEW_ATOMS = 128

@@ -8,7 +8,7 @@ from coherence_service.atoms.elimination import Decomposition
 from coherence_service.atoms.gluing import glue
 from coherence_service.atoms.representation import FIRST_COLUMN, Representation, Term
 from coherence_service.atoms.tables import Clique, Table
-from coherence_service.joint import Joint
+from coherence_service.linear.joint import Joint
 from coherence_service.programs.rational import ONE, Vector
 from service_runtime.budget import Budget
 

@@ -10,8 +10,8 @@ from flint import fmpq
 from coherence_service.atoms.panels import Panel, Panels
 from coherence_service.atoms.patterns import Patterns
 from coherence_service.atoms.representation import Representation, Term
-from coherence_service.formulas import Formula, all_of, substitute
-from coherence_service.joint import Atom, Joint
+from coherence_service.language.formulas import Formula, all_of, substitute
+from coherence_service.linear.joint import Atom, Joint
 from coherence_service.programs.optimum import Optimum
 from coherence_service.programs.rational import Vector, combination, fraction
 from service_runtime.budget import Budget

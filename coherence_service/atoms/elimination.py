@@ -5,7 +5,7 @@ import math
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from coherence_service.formulas import Scope, Variable, by_name
+from coherence_service.language.formulas import Scope, Variable, by_name
 
 MAX_CLIQUE_CELLS = 2**20
 MAX_CLIQUE_VARIABLES = 24

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 
 import numpy as np
 
-from coherence_service.formulas import Formula, Is, Not, Variable
+from coherence_service.language.formulas import Formula, Is, Not, Variable
 from coherence_service.programs.highs import Problem, run_branch_and_bound
 from coherence_service.programs.program import Matrix
 from service_runtime.budget import Budget

@@ -6,8 +6,8 @@ import numpy as np
 
 from coherence_service.atoms.representation import FIRST_COLUMN, Representation, Term
 from coherence_service.atoms.search import Atoms, Search
-from coherence_service.formulas import FALSE, TRUE, Count, Formula, Not, Scope, all_of, negation
-from coherence_service.joint import Joint, SparseJoint
+from coherence_service.language.formulas import FALSE, TRUE, Count, Formula, Not, Scope, all_of, negation
+from coherence_service.linear.joint import Joint, SparseJoint
 from coherence_service.programs.optimum import Optimum
 from coherence_service.programs.rational import ONE, Vector, combination, rational
 from service_runtime.budget import Budget

@@ -11,8 +11,8 @@ from itertools import pairwise
 from flint import fmpq
 
 from coherence_service.atoms.tables import Clique
-from coherence_service.formulas import Variable
-from coherence_service.joint import SparseJoint
+from coherence_service.language.formulas import Variable
+from coherence_service.linear.joint import SparseJoint
 from coherence_service.programs.rational import ZERO, Vector
 
 Stretch = tuple[fmpq, fmpq]

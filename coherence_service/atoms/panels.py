@@ -11,7 +11,7 @@ from itertools import product
 
 from coherence_service.atoms.elimination import cells
 from coherence_service.atoms.representation import Term, Way
-from coherence_service.formulas import (
+from coherence_service.language.formulas import (
     TRUTH,
     Count,
     Formula,
@@ -26,7 +26,7 @@ from coherence_service.formulas import (
     negation,
     substitute,
 )
-from coherence_service.statements import Exchangeability
+from coherence_service.language.statements import Exchangeability
 
 FEWEST_COUNTED = 6
 MAX_COUNTED = 1000

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from flint import fmpq, fmpz_poly
 
-from coherence_service.formulas import Formula, Is, Not, Scope, Variable, substitute
+from coherence_service.language.formulas import Formula, Is, Not, Scope, Variable, substitute
 from service_runtime.errors import LimitExceeded
 
 MAX_CASES = 20_000

@@ -3,8 +3,8 @@
 from abc import ABC, abstractmethod
 from typing import Literal, NamedTuple
 
-from coherence_service.formulas import Formula
-from coherence_service.joint import Joint
+from coherence_service.language.formulas import Formula
+from coherence_service.linear.joint import Joint
 from coherence_service.programs.optimum import Optimum
 from coherence_service.programs.rational import Vector
 from service_runtime.budget import Budget

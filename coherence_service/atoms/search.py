@@ -8,7 +8,7 @@ from flint import fmpq
 from numpy.typing import NDArray
 
 from coherence_service.atoms.encoding import Encoding
-from coherence_service.formulas import (
+from coherence_service.language.formulas import (
     FALSE,
     TRUE,
     Formula,

@@ -9,7 +9,7 @@ import numpy as np
 from flint import fmpq
 from numpy.typing import NDArray
 
-from coherence_service.formulas import Formula, Is, Scope, by_name, truth
+from coherence_service.language.formulas import Formula, Is, Scope, by_name, truth
 from coherence_service.programs.rational import Vector
 
 

@@ -4,9 +4,9 @@ from collections.abc import Iterable, Mapping
 from fractions import Fraction
 from typing import NamedTuple
 
-from coherence_service.formulas import TRUE, Formula, Not, all_of, conjuncts, negation
-from coherence_service.notation import formula_text
-from coherence_service.statements import Assessment, Conditional
+from coherence_service.language.formulas import TRUE, Formula, Not, all_of, conjuncts, negation
+from coherence_service.language.notation import formula_text
+from coherence_service.language.statements import Assessment, Conditional
 
 
 class Range(NamedTuple):

@@ -12,7 +12,7 @@ from coherence_service.comparisons.boxes import axis_of
 from coherence_service.comparisons.links import Link
 from coherence_service.comparisons.products import Product, affirmed, factor_of
 from coherence_service.comparisons.tallies import Tally
-from coherence_service.formulas import (
+from coherence_service.language.formulas import (
     FALSE,
     TRUTH,
     Count,
@@ -26,7 +26,7 @@ from coherence_service.formulas import (
     negation,
     substitute,
 )
-from coherence_service.statements import (
+from coherence_service.language.statements import (
     Assessment,
     Comparison,
     Conditional,

@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterable
 
 from coherence_service.comparisons.boxes import Box, Point
-from coherence_service.statements import Assessment, Conditional, Inequality, Source
+from coherence_service.language.statements import Assessment, Conditional, Inequality, Source
 
 Row = Assessment | Inequality
 

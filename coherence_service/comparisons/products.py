@@ -9,8 +9,8 @@ from typing import NamedTuple
 
 from coherence_service.comparisons.boxes import CERTAIN, Box, Point, Range, axis_of
 from coherence_service.comparisons.ratios import Ratio
-from coherence_service.formulas import Formula, Not
-from coherence_service.statements import Conditional, Inequality
+from coherence_service.language.formulas import Formula, Not
+from coherence_service.language.statements import Conditional, Inequality
 
 VISIBLE_SHARE = 1e-11
 

@@ -6,9 +6,9 @@ from fractions import Fraction
 from coherence_service.comparisons.boxes import Box, Point, Range
 from coherence_service.comparisons.links import Link, Row
 from coherence_service.comparisons.ratios import Ratio
-from coherence_service.engine import Engine, Side
-from coherence_service.layers import Agreement, Bound, Refutation
-from coherence_service.statements import Assessment, Conditional
+from coherence_service.language.statements import Assessment, Conditional
+from coherence_service.linear.engine import Engine, Side
+from coherence_service.linear.layers import Agreement, Bound, Refutation
 from service_runtime.budget import Budget
 
 Rows = list[Row]

@@ -13,8 +13,8 @@ from typing import NamedTuple
 
 from coherence_service.comparisons.boxes import Box, Point, Range, axis_of
 from coherence_service.comparisons.links import Link, Row, beyond_rounding
-from coherence_service.formulas import TRUE, all_of, any_of, conjuncts, negation
-from coherence_service.statements import Assessment, Comparison, Conditional, Inequality, Source
+from coherence_service.language.formulas import TRUE, all_of, any_of, conjuncts, negation
+from coherence_service.language.statements import Assessment, Comparison, Conditional, Inequality, Source
 
 
 class Line(NamedTuple):

@@ -13,8 +13,8 @@ from coherence_service.comparisons.links import Link, Row
 from coherence_service.comparisons.programs import Programs, Rows, implied_range
 from coherence_service.comparisons.ratios import Ratio
 from coherence_service.comparisons.tightening import SIDES
-from coherence_service.formulas import all_of, negation
-from coherence_service.statements import Inequality
+from coherence_service.language.formulas import all_of, negation
+from coherence_service.language.statements import Inequality
 
 
 def paper_rows(programs: Programs) -> Rows | None:

@@ -12,8 +12,8 @@ from coherence_service.comparisons.links import Link
 from coherence_service.comparisons.members import THINNESS, newton, restriction
 from coherence_service.comparisons.programs import Programs, Rows, member_at
 from coherence_service.comparisons.tightening import tightened
-from coherence_service.layers import Agreement
-from coherence_service.statements import Assessment, Source
+from coherence_service.language.statements import Assessment, Source
+from coherence_service.linear.layers import Agreement
 from service_runtime.errors import OutOfTime
 
 MAX_BOXES = 20_000

@@ -11,8 +11,8 @@ from typing import TypeVar
 from coherence_service.comparisons.boxes import Box, Point, Range
 from coherence_service.comparisons.links import Link, Row, beyond_rounding
 from coherence_service.comparisons.products import Factor
-from coherence_service.formulas import TRUE, negation
-from coherence_service.statements import Assessment, Conditional, Inequality, Source
+from coherence_service.language.formulas import TRUE, negation
+from coherence_service.language.statements import Assessment, Conditional, Inequality, Source
 
 Number = TypeVar("Number", Fraction, float)
 

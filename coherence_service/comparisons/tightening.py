@@ -4,8 +4,8 @@ from collections.abc import Iterable
 
 from coherence_service.comparisons.boxes import Box, Point
 from coherence_service.comparisons.programs import Programs, Rows, estimates, implied_range
-from coherence_service.engine import Side
-from coherence_service.statements import Conditional
+from coherence_service.language.statements import Conditional
+from coherence_service.linear.engine import Side
 
 SIDES: tuple[Side, Side] = ("lower", "upper")
 

@@ -9,12 +9,19 @@ from fractions import Fraction
 from typing import NamedTuple
 
 from coherence_service.agreeing import ACCURACY, DEFAULT_GAP, AgreeingClass
-from coherence_service.engine import Engine
 from coherence_service.extension import Emptied, Search, extend
-from coherence_service.formulas import Scope
-from coherence_service.layers import Refutation, Stake
+from coherence_service.language.formulas import Scope
+from coherence_service.language.statements import (
+    Assessment,
+    Comparison,
+    Exchangeability,
+    Independence,
+    Statement,
+    scope_of,
+)
+from coherence_service.linear.engine import Engine
+from coherence_service.linear.layers import Refutation, Stake
 from coherence_service.reasons.subsets import assessments_of, fewest
-from coherence_service.statements import Assessment, Comparison, Exchangeability, Independence, Statement, scope_of
 from service_runtime.budget import Budget
 from service_runtime.errors import LimitExceeded, OutOfTime, SolverFailure
 

@@ -10,10 +10,10 @@ from functools import partial
 from typing import NamedTuple
 
 from coherence_service.agreeing import AgreeingClass
-from coherence_service.layers import Agreement, Refutation
+from coherence_service.language.statements import Assessment, Statement
+from coherence_service.linear.layers import Agreement, Refutation
 from coherence_service.reasons.conflicts import Conflict, minimal_conflict, refuted
 from coherence_service.reasons.subsets import TRIAL_SHARE, assessments_of, structure_of, suspects, trial
-from coherence_service.statements import Assessment, Statement
 from coherence_service.tightness import Limit, stated_limits
 from service_runtime.budget import Budget
 from service_runtime.errors import LimitExceeded, OutOfTime, SolverFailure

@@ -6,7 +6,7 @@ from random import Random
 from typing import TypeVar
 
 from coherence_service.agreeing import AgreeingClass
-from coherence_service.statements import Assessment, Constraint, Exchangeability, Source, Statement
+from coherence_service.language.statements import Assessment, Constraint, Exchangeability, Source, Statement
 from service_runtime.budget import Budget
 from service_runtime.errors import LimitExceeded, OutOfTime, SolverFailure
 

@@ -8,11 +8,11 @@ from typing import NamedTuple
 
 from coherence_service.agreeing import AgreeingClass, Extreme
 from coherence_service.cases import Case
-from coherence_service.engine import Side
 from coherence_service.extension import Range, Search
-from coherence_service.layers import Agreement
+from coherence_service.language.statements import Assessment, Conditional, Statement
+from coherence_service.linear.engine import Side
+from coherence_service.linear.layers import Agreement
 from coherence_service.reasons.subsets import fewest, suspects
-from coherence_service.statements import Assessment, Conditional, Statement
 from coherence_service.tightness import SIDES
 from service_runtime.budget import Budget
 from service_runtime.errors import OutOfTime

@@ -6,8 +6,8 @@ from fractions import Fraction
 
 import pytest
 
-from coherence_service import formulas, statements
-from coherence_service.parser import parse_model
+from coherence_service.language import formulas, statements
+from coherence_service.language.parser import parse_model
 from tests.coherence_service import oracle
 
 NONLINEAR_TOLERANCE = Fraction(1, 10**9)

@@ -9,8 +9,8 @@ from pathlib import Path
 import pytest
 
 from coherence_service.agreeing import DEFAULT_GAP, AgreeingClass
-from coherence_service.layers import Agreement, Refutation
-from coherence_service.parser import parse_model
+from coherence_service.language.parser import parse_model
+from coherence_service.linear.layers import Agreement, Refutation
 from service_runtime.budget import Budget
 from service_runtime.errors import LimitExceeded, OutOfTime
 from tests.coherence_service.comparisons.sweep import assert_agrees, compare_with_fixed_values, compare_with_scip

@@ -1,6 +1,6 @@
 import pytest
 
-from coherence_service import tokens
+from coherence_service.language import tokens
 from indicant import IncoherentError, InputError, load_profile
 from indicant.coherence import bounds, check
 from indicant.diagnosis import diagnose, export, statements

@@ -7,8 +7,8 @@ from itertools import combinations, product
 
 from pyscipopt import Model, quicksum
 
-from coherence_service.formulas import TRUE, all_of, holds
-from coherence_service.statements import Assessment, Comparison, Constraint, Exchangeability
+from coherence_service.language.formulas import TRUE, all_of, holds
+from coherence_service.language.statements import Assessment, Comparison, Constraint, Exchangeability
 
 
 def scip_bound(model, term, side, *, gap=1e-6, seconds=20):

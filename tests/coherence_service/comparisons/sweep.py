@@ -12,11 +12,11 @@ from functools import partial
 from itertools import chain, combinations, product
 
 from coherence_service.agreeing import DEFAULT_GAP, AgreeingClass
-from coherence_service.engine import Engine
-from coherence_service.formulas import all_of
-from coherence_service.layers import Refutation
-from coherence_service.parser import parse_model
-from coherence_service.statements import Assessment, Comparison, Conditional, Independence
+from coherence_service.language.formulas import all_of
+from coherence_service.language.parser import parse_model
+from coherence_service.language.statements import Assessment, Comparison, Conditional, Independence
+from coherence_service.linear.engine import Engine
+from coherence_service.linear.layers import Refutation
 from service_runtime.budget import Budget
 from service_runtime.errors import OutOfTime
 from tests.coherence_service.comparisons.bilinear import scip_bound

@@ -5,7 +5,7 @@ from fractions import Fraction
 
 import pytest
 
-from coherence_service.parser import parse_model
+from coherence_service.language.parser import parse_model
 from coherence_service.reasons.conflicts import minimal_conflict
 from indicant.coherence import bounds, check
 from indicant.transport import Services

@@ -8,9 +8,9 @@ from itertools import combinations, pairwise
 from flint import fmpq
 
 from coherence_service.atoms.representation import Term
-from coherence_service.formulas import Formula, all_of, any_of, negation
+from coherence_service.language.formulas import Formula, all_of, any_of, negation
+from coherence_service.language.statements import Assessment, Conditional, Exchangeability, Inequality
 from coherence_service.programs.rational import ONE, rational
-from coherence_service.statements import Assessment, Conditional, Exchangeability, Inequality
 from service_runtime.errors import LimitExceeded
 
 MAX_PATTERNS = 2**13

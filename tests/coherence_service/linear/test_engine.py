@@ -8,12 +8,12 @@ from itertools import combinations, product
 import numpy as np
 import pytest
 
-from coherence_service.engine import Engine
-from coherence_service.formulas import holds
-from coherence_service.layers import Agreement, Refutation
-from coherence_service.parser import parse_model
+from coherence_service.language.formulas import holds
+from coherence_service.language.parser import parse_model
+from coherence_service.language.statements import Assessment, Constraint
+from coherence_service.linear.engine import Engine
+from coherence_service.linear.layers import Agreement, Refutation
 from coherence_service.programs.highs import Guess, run_simplex
-from coherence_service.statements import Assessment, Constraint
 from service_runtime.budget import Budget
 from tests.coherence_service.random_models import random_model
 

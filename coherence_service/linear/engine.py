@@ -3,15 +3,15 @@
 from collections.abc import Iterable, Sequence
 
 from coherence_service.atoms.representation import Term, Way
-from coherence_service.bets import Bet, terms_of
-from coherence_service.cone import Effort
-from coherence_service.formulas import Formula
-from coherence_service.layers import Agreement, Bound, Refutation
-from coherence_service.relevance import Relevance
-from coherence_service.statements import Assessment, Conditional, Inequality, Statement
-from coherence_service.system import Side as Side
-from coherence_service.system import System
-from coherence_service.widening import Cones
+from coherence_service.language.formulas import Formula
+from coherence_service.language.statements import Assessment, Conditional, Inequality, Statement
+from coherence_service.linear.bets import Bet, terms_of
+from coherence_service.linear.cone import Effort
+from coherence_service.linear.layers import Agreement, Bound, Refutation
+from coherence_service.linear.relevance import Relevance
+from coherence_service.linear.system import Side as Side
+from coherence_service.linear.system import System
+from coherence_service.linear.widening import Cones
 from service_runtime.budget import Budget
 
 Linear = Sequence[Assessment | Inequality]

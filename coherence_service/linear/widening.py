@@ -7,10 +7,17 @@ from coherence_service.atoms.choice import MAX_SEARCHED_FORMULAS, MAX_SEARCHED_V
 from coherence_service.atoms.elimination import TooWide
 from coherence_service.atoms.panels import Panels
 from coherence_service.atoms.representation import Representation, Term, Way
-from coherence_service.bets import Bet, bets_of, even_odds
-from coherence_service.cone import Cone, Effort
-from coherence_service.formulas import TRUE, Formula, Scope, all_of, holds, suggested_values
-from coherence_service.statements import Assessment, Constraint, Exchangeability, Inequality, Statement, scope_of
+from coherence_service.language.formulas import TRUE, Formula, Scope, all_of, holds, suggested_values
+from coherence_service.language.statements import (
+    Assessment,
+    Constraint,
+    Exchangeability,
+    Inequality,
+    Statement,
+    scope_of,
+)
+from coherence_service.linear.bets import Bet, bets_of, even_odds
+from coherence_service.linear.cone import Cone, Effort
 from service_runtime.budget import Budget
 from service_runtime.errors import LimitExceeded
 

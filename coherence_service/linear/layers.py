@@ -11,13 +11,13 @@ from dataclasses import dataclass
 from fractions import Fraction
 
 from coherence_service.atoms.representation import Representation, Term
-from coherence_service.bets import Bet, conditions
-from coherence_service.cone import Cone
-from coherence_service.formulas import FALSE, TRUE, Formula, all_of
-from coherence_service.joint import Joint
+from coherence_service.language.formulas import FALSE, TRUE, Formula, all_of
+from coherence_service.language.statements import Assessment, Conditional, Inequality, Source
+from coherence_service.linear.bets import Bet, conditions
+from coherence_service.linear.cone import Cone
+from coherence_service.linear.joint import Joint
 from coherence_service.programs.program import Floats
 from coherence_service.programs.rational import Vector, dot, fraction
-from coherence_service.statements import Assessment, Conditional, Inequality, Source
 from service_runtime.budget import Budget
 
 FEW_CONDITIONS = 6

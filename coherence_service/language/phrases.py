@@ -6,10 +6,10 @@ from functools import cache
 from itertools import chain
 from typing import NamedTuple, NoReturn
 
-from coherence_service.formulas import FALSE, TRUE, TRUTH, Count, Formula, Is, Not, Variable, all_of, any_of
-from coherence_service.notation import name_text
-from coherence_service.statements import Conditional, Declaration
-from coherence_service.tokens import NAME, NUMBER, QUOTED, RESERVED, Mistake, Tokens, folded
+from coherence_service.language.formulas import FALSE, TRUE, TRUTH, Count, Formula, Is, Not, Variable, all_of, any_of
+from coherence_service.language.notation import name_text
+from coherence_service.language.statements import Conditional, Declaration
+from coherence_service.language.tokens import NAME, NUMBER, QUOTED, RESERVED, Mistake, Tokens, folded
 from service_runtime.errors import LimitExceeded
 
 MAX_NESTING = 100

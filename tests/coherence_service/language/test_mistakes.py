@@ -2,10 +2,10 @@
 
 import pytest
 
-from coherence_service.parser import MAX_MISTAKES, parse_model, parse_queries
+from coherence_service.language.parser import MAX_MISTAKES, parse_model, parse_queries
 from service_runtime.budget import Budget
 from service_runtime.errors import InvalidInput, LimitExceeded, OutOfTime
-from tests.coherence_service.parser.fuzz import fuzz
+from tests.coherence_service.language.fuzz import fuzz
 
 HEAD = "events Fibrosis, A, B\nvariable Pain in {typical, none}\n"
 

@@ -8,10 +8,10 @@ from fractions import Fraction
 
 import pytest
 
-from coherence_service.formulas import TRUE, Count, Is, Not
-from coherence_service.notation import assessment_text, formula_text, number_text
-from coherence_service.parser import parse_model, parse_queries
-from coherence_service.statements import Comparison, Conditional, Exchangeability, Independence
+from coherence_service.language.formulas import TRUE, Count, Is, Not
+from coherence_service.language.notation import assessment_text, formula_text, number_text
+from coherence_service.language.parser import parse_model, parse_queries
+from coherence_service.language.statements import Comparison, Conditional, Exchangeability, Independence
 
 
 def statement(line):

@@ -10,12 +10,12 @@ import pytest
 from benchmarks import families
 from benchmarks.families import names, text
 from coherence_service import cases
-from coherence_service.engine import Engine
-from coherence_service.formulas import TRUE
-from coherence_service.layers import Agreement, Refutation
-from coherence_service.parser import parse_model, parse_queries
+from coherence_service.language.formulas import TRUE
+from coherence_service.language.parser import parse_model, parse_queries
+from coherence_service.language.statements import Inequality
+from coherence_service.linear.engine import Engine
+from coherence_service.linear.layers import Agreement, Refutation
 from coherence_service.programs import highs
-from coherence_service.statements import Inequality
 from indicant.diagnosis import diagnose, export, load_profile
 from service_runtime.budget import Budget
 from service_runtime.errors import LimitExceeded, OutOfTime

@@ -3,10 +3,10 @@
 from fractions import Fraction
 from typing import NamedTuple
 
-from coherence_service.notation import number_text
-from coherence_service.parser.phrases import EXACT, Number, Phrases
-from coherence_service.statements import Assessment, Comparison, Conditional, Relation, Source
-from coherence_service.tokens import NAME, NUMBER, Mistake
+from coherence_service.language.notation import number_text
+from coherence_service.language.phrases import EXACT, Number, Phrases
+from coherence_service.language.statements import Assessment, Comparison, Conditional, Relation, Source
+from coherence_service.language.tokens import NAME, NUMBER, Mistake
 
 _REVERSED: dict[Relation, Relation] = {">=": "<=", "<=": ">=", "=": "="}
 

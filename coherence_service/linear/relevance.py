@@ -9,8 +9,8 @@ findings thus needs three studies, and one branch of each study's tree.
 from collections import defaultdict
 from collections.abc import Sequence
 
-from coherence_service.formulas import Formula, Is, Not, Scope, Variable, all_of, conjuncts
-from coherence_service.statements import Assessment, Conditional, Constraint, Exchangeability, Statement
+from coherence_service.language.formulas import Formula, Is, Not, Scope, Variable, all_of, conjuncts
+from coherence_service.language.statements import Assessment, Conditional, Constraint, Exchangeability, Statement
 
 MAX_NODES = 20_000
 

@@ -1,9 +1,9 @@
 """The lines that bring names in. A faulty one still declares what it can, so that later lines are not blamed."""
 
-from coherence_service.formulas import TRUE, TRUTH, Formula, Variable
-from coherence_service.parser.phrases import BARE_VALUE, Phrases
-from coherence_service.statements import Declaration
-from coherence_service.tokens import END, MAX_NAME_LENGTH, NAME, QUOTED, Mistake, folded
+from coherence_service.language.formulas import TRUE, TRUTH, Formula, Variable
+from coherence_service.language.phrases import BARE_VALUE, Phrases
+from coherence_service.language.statements import Declaration
+from coherence_service.language.tokens import END, MAX_NAME_LENGTH, NAME, QUOTED, Mistake, folded
 
 MAX_NAMES = 20_000
 MAX_VALUES = 1_000

@@ -7,7 +7,7 @@ from typing import Protocol
 
 from flint import fmpq
 
-from coherence_service.formulas import Formula, Is, Variable, truth
+from coherence_service.language.formulas import Formula, Is, Variable, truth
 from coherence_service.programs.rational import ZERO, fraction
 
 

@@ -4,9 +4,9 @@ import json
 from decimal import Context, Decimal, Inexact
 from fractions import Fraction
 
-from coherence_service.formulas import FALSE, TRUE, TRUTH, Count, Formula, Is, Not
-from coherence_service.statements import Conditional
-from coherence_service.tokens import NAME, Tokens
+from coherence_service.language.formulas import FALSE, TRUE, TRUTH, Count, Formula, Is, Not
+from coherence_service.language.statements import Conditional
+from coherence_service.language.tokens import NAME, Tokens
 
 
 def name_text(name: str) -> str:

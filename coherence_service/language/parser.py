@@ -4,11 +4,11 @@ import re
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-from coherence_service.formulas import TRUE, Formula, Not, Variable
-from coherence_service.parser.declarations import declare_events, declare_variable, define, excuse_names
-from coherence_service.parser.phrases import Phrases
-from coherence_service.parser.relations import read_relation
-from coherence_service.statements import (
+from coherence_service.language.declarations import declare_events, declare_variable, define, excuse_names
+from coherence_service.language.formulas import TRUE, Formula, Not, Variable
+from coherence_service.language.phrases import Phrases
+from coherence_service.language.relations import read_relation
+from coherence_service.language.statements import (
     Conditional,
     Constraint,
     Declaration,
@@ -19,7 +19,7 @@ from coherence_service.statements import (
     Source,
     Statement,
 )
-from coherence_service.tokens import END, NAME, NUMBER, Mistake, Tokens, folded
+from coherence_service.language.tokens import END, NAME, NUMBER, Mistake, Tokens, folded
 from service_runtime.budget import Budget
 from service_runtime.errors import InvalidInput, LimitExceeded, Violation
 

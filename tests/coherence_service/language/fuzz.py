@@ -1,4 +1,4 @@
-"""Feeds the parser mutated models: `python -m tests.coherence_service.parser.fuzz COUNT`.
+"""Feeds the parser mutated models: `python -m tests.coherence_service.language.fuzz COUNT`.
 
 Any exception but a refusal ends the run with its seed. Whatever is read must also print and read back.
 """
@@ -10,8 +10,8 @@ import time
 from collections import Counter
 from pathlib import Path
 
-from coherence_service.notation import formula_text
-from coherence_service.parser import parse_model, parse_queries
+from coherence_service.language.notation import formula_text
+from coherence_service.language.parser import parse_model, parse_queries
 from service_runtime.errors import InvalidInput, LimitExceeded
 
 MODELS = [path.read_text() for path in sorted((Path(__file__).parents[3] / "examples" / "models").glob("*.prob"))]

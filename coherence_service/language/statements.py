@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from fractions import Fraction
 from typing import Literal
 
-from coherence_service.formulas import Formula, Scope, Variable, all_of
+from coherence_service.language.formulas import Formula, Scope, Variable, all_of
 
 Relation = Literal[">=", "<=", "="]
 

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from coherence_service.atoms.representation import Representation, Term, Way
-from coherence_service.bets import Bet, conditions
-from coherence_service.formulas import FALSE, TRUE, Formula
+from coherence_service.language.formulas import FALSE, TRUE, Formula
+from coherence_service.linear.bets import Bet, conditions
 from coherence_service.programs.optimum import Optimum, Start
 from coherence_service.programs.program import SHORTFALL, Program
 from coherence_service.programs.rational import ONE, Vector, combination

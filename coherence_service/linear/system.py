@@ -7,12 +7,12 @@ from functools import partial
 from typing import Literal
 
 from coherence_service.atoms.representation import Term
-from coherence_service.bets import Bet, conditions, terms_of
-from coherence_service.cone import RELATIVE_ACCURACY, Cone
-from coherence_service.formulas import FALSE, TRUE, Formula, all_of, negation
-from coherence_service.layers import Agreement, Bound, Descent, Layer, Refutation, descend, losing_stakes
+from coherence_service.language.formulas import FALSE, TRUE, Formula, all_of, negation
+from coherence_service.linear.bets import Bet, conditions, terms_of
+from coherence_service.linear.cone import RELATIVE_ACCURACY, Cone
+from coherence_service.linear.layers import Agreement, Bound, Descent, Layer, Refutation, descend, losing_stakes
+from coherence_service.linear.widening import Cones
 from coherence_service.programs.optimum import Optimum
-from coherence_service.widening import Cones
 from service_runtime.budget import Budget
 
 Side = Literal["lower", "upper"]

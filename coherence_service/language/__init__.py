@@ -1,0 +1,1 @@
+"""The `.prob` language: from text to statements with exact numbers, and back."""

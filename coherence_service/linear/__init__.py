@@ -1,0 +1,1 @@
+"""Linear statements: one zero-layer algorithm, on any representation of the atoms."""
