@@ -1,6 +1,6 @@
 """A coherence server on loopback under ten times the load that it can serve, and after a missed deadline.
 
-This prints measurements, not ratios, so it runs by itself: `python -m benchmarks.overload`. It takes about a minute.
+This prints measurements, not ratios, so it runs by itself: `python -m benchmarks.overload`. It takes three minutes.
 """
 
 import itertools
@@ -19,7 +19,7 @@ from service_runtime.probe import is_serving
 from tests.hard_models import clauses
 from tests.servers import running
 
-ROUNDS, ROUND_SECONDS, DEADLINE, HARD_EVERY = 5, 8, 2, 20
+ROUNDS, ROUND_SECONDS, DEADLINE, HARD_EVERY = 15, 8, 2, 20
 HARD = [clauses(seed, events=100, statements=400) for seed in range(10)]
 EASY = [clauses(seed, events=8, statements=16) for seed in range(200)]
 _numbers = itertools.count()
