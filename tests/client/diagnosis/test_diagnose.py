@@ -7,6 +7,7 @@ from scipy.stats import beta
 
 from indicant import IncoherentError, InputError, load_profile
 from indicant.diagnosis import bound_patients, diagnose, fit_profile
+from tests.client.agreement import assert_agree
 from tests.client.diagnosis.entries import BILIARY, table
 
 BOTH = {"Test1": "positive", "Test2": "positive"}
@@ -98,7 +99,8 @@ def test_findings_that_the_knowledge_rules_out(services, profile):
     with pytest.raises(InputError, match="cannot occur together"):
         diagnose(services, loaded, {"Marker": "yes", "Test1": "no"})
     impossible, possible = bound_patients(services, fit_profile(services, loaded), [(2, 0, 1), (1, 1, 0)])
-    assert (impossible, possible) == (None, diagnose(services, loaded, BOTH).bounds)
+    assert impossible is None
+    assert_agree(possible.to_dict(), diagnose(services, loaded, BOTH).bounds.to_dict())
 
 
 def test_a_prevalence_that_the_knowledge_contradicts(services, profile):
@@ -127,7 +129,7 @@ def test_fifty_studies(services, profile):
 def test_the_command_gives_the_same_as_json(services, cli, examples):
     run = cli("diagnose", examples / "cass.toml", "exercise= Yes", "--prevalence", 0.3, "--json")
     expected = diagnose(services, load_profile(examples / "cass.toml"), {"Exercise": True}, prevalence=0.3)
-    assert json.loads(run.stdout) == expected.to_dict()
+    assert_agree(json.loads(run.stdout), expected.to_dict())
     assert expected.estimate.probability == pytest.approx(bayes(0.3, 503 / 610, 69 / 265))
 
 

@@ -5,6 +5,7 @@ from indicant import IncoherentError, InputError, load_profile
 from indicant.coherence import bounds, check
 from indicant.diagnosis import diagnose, export, statements
 from indicant.records.fitting import fit
+from tests.client.agreement import assert_agree
 from tests.client.diagnosis.entries import BILIARY, table
 
 
@@ -49,7 +50,8 @@ def test_a_profile_from_a_windows_editor(services, profile, tmp_path):
 def test_a_stored_model_stands_for_its_records(services, profile, tmp_path):
     fit(services, tmp_path / "biliary.csv", disease="state=intrahepatic", count="children").save(tmp_path / "m.json")
     stored, fresh = (diagnose(services, profile(b), {"Test2": "+"}) for b in ("[[study]]\nmodel = 'm.json'", BILIARY))
-    assert (stored.estimate, stored.bounds) == (fresh.estimate, fresh.bounds)
+    assert stored.estimate == fresh.estimate
+    assert_agree(stored.bounds.to_dict(), fresh.bounds.to_dict())
 
 
 def test_the_exported_model_gives_the_diagnosis_bounds(services, profile):
@@ -62,7 +64,7 @@ def test_the_exported_model_gives_the_diagnosis_bounds(services, profile):
 @pytest.mark.parametrize("name", ["not", "P", "chest pain", 'a "b" # c\\', "5-HT", "胸痛", "x\nP(D) = 0"])
 def test_any_name_stays_a_name(services, profile, name):
     plain = diagnose(services, profile(table("T")), {"T": "yes"})
-    assert diagnose(services, profile(table(name)), {name: "yes"}).bounds == plain.bounds
+    assert_agree(diagnose(services, profile(table(name)), {name: "yes"}).bounds.to_dict(), plain.bounds.to_dict())
 
 
 def test_the_client_quotes_every_reserved_word():

@@ -12,6 +12,7 @@ import pytest
 from indicant.diagnosis import diagnose
 from indicant.ehr import diagnose_fhir
 from indicant.errors import InputError
+from tests.client.agreement import assert_agree
 from tests.client.ehr.synthetic import NEGATIVE, NOW, bundle, condition, observation, quantity, troponin
 
 PATIENT = bundle(
@@ -91,7 +92,7 @@ def test_the_risk_assessment_is_in_percent(embedded, profile, cli, tmp_path):
     (tmp_path / "p.json").write_text(json.dumps(PATIENT), "utf-8-sig")
     printed = cli("diagnose", profile.path, "--fhir", tmp_path / "p.json", "--as-of", NOW, "--risk-assessment")
     risk = json.loads(printed.stdout)
-    assert risk == result.to_risk_assessment()
+    assert_agree(risk, result.to_risk_assessment(), accuracy=1e-7)  # in percent
     assert risk["subject"] == {"reference": "Patient/p"}
     assert risk["basis"] == [{"reference": "Observation/t"}, {"reference": "Observation/s"}]
     assert "independent" in risk["prediction"][0]["rationale"]

@@ -22,6 +22,7 @@ from indicant.ehr import diagnose_fhir
 from indicant.ehr.markdown import as_markdown
 from indicant_api.diagnosis.v1.diagnosis_pb2 import DiagnoseRequest, ListProfilesRequest
 from indicant_api.diagnosis.v1.diagnosis_pb2_grpc import DiagnosisServiceStub
+from tests.client.agreement import assert_agree
 from tests.client.ehr.gateway.calling import begun, call, gateway
 from tests.client.ehr.synthetic import (
     PROFILE,
@@ -166,16 +167,6 @@ def test_the_profiles_are_listed(channel):
     assert f"{TESTS}|swab" in synthetic.codes
 
 
-def leaves(node, path=""):
-    """The values that protobuf would not leave out, with enums as the JSON's words."""
-    if isinstance(node, dict | list):
-        items = node.items() if isinstance(node, dict) else enumerate(node)
-        return {place: leaf for key, inner in items for place, leaf in leaves(inner, f"{path}.{key}").items()}
-    enum = isinstance(node, str) and re.fullmatch("(?:DECISION|BASIS)_(.*)", node)
-    leaf = enum[1].lower() if enum else round(node, 9) if isinstance(node, float) else node
-    return {path: leaf} if leaf else {}
-
-
 def test_grpc_the_command_line_and_python_agree(channel, embedded, profile, cli, tmp_path):
     def over_grpc(**request):
         response = DiagnosisServiceStub(channel).Diagnose(DiagnoseRequest(profile="synthetic", **request))
@@ -186,12 +177,12 @@ def test_grpc_the_command_line_and_python_agree(channel, embedded, profile, cli,
     command = json.loads(cli("diagnose", profile.path, "--fhir", tmp_path / "p.json", "--as-of", TIME, "--json").stdout)
     served = over_grpc(fhir=json.dumps(RESULTS), as_of=TIME)
     assert json.loads(served.pop("risk_assessment"))["basis"] == python.to_risk_assessment()["basis"]
-    assert leaves(served) == leaves(python.to_dict())
-    assert leaves(command) == leaves(python.to_dict())
+    assert_agree(served, python.to_dict())
+    assert_agree(command, python.to_dict())
 
     typed = diagnose(embedded, profile, {"Troponin": 20}, prevalence=(0.2, 0.4))
     served = over_grpc(findings={"troponin": "20"}, prevalence={"lower": 0.2, "upper": 0.4})
-    assert leaves(served) == leaves(typed.to_dict())
+    assert_agree(served, typed.to_dict())
 
 
 @pytest.mark.parametrize(
