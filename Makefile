@@ -10,7 +10,7 @@ demo: .venv/installed
 	$(BIN)/indicant bounds examples/models/asbestosis-exchangeable.prob
 
 test: .venv/tools
-	$(BIN)/pytest -q -n auto --dist loadfile
+	$(BIN)/pytest -q -n auto --maxprocesses 4 --dist loadfile
 
 lint: .venv/tools
 	$(BIN)/ruff check .
