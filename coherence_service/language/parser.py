@@ -29,6 +29,7 @@ MAX_QUERIES = 50_000
 MAX_MISTAKES = 100
 
 _KEYWORDS = ("events", "variable", "define", "always", "exchangeable", "independent", "ask")
+_STATEMENT = re.compile(r"\s*+(?!#|$|(?:events|variable|define|ask)\b)", re.IGNORECASE)
 
 
 def parse_model(text: str, budget: Budget | None = None) -> Model:
@@ -36,6 +37,8 @@ def parse_model(text: str, budget: Budget | None = None) -> Model:
     _check_length(len(text))
     parser = _Parser({})
     lines = re.split(r"\r\n?|\n", text.removeprefix("\ufeff"))
+    if (statements := sum(1 for line in lines if line and _STATEMENT.match(line))) > MAX_STATEMENTS:
+        raise LimitExceeded(f"the model has {statements:,} statements; the limit is {MAX_STATEMENTS:,} statements")
     for number, line in enumerate(lines, 1):
         if line and not parser.read(Tokens(line), number, parser.statement, budget):
             break
@@ -89,8 +92,8 @@ class _Parser(Phrases):
             else Violation(f"{self.place}, column {mistake.column}", mistake.description)
             for mistake in self.mistakes
         )
-        if len(self.statements) > MAX_STATEMENTS or len(self.queries) > MAX_QUERIES:
-            self.refuse(f"{MAX_STATEMENTS:,} statements and {MAX_QUERIES:,} queries")
+        if len(self.queries) > MAX_QUERIES:
+            self.refuse(f"{MAX_QUERIES:,} queries")
         return len(self.violations) <= MAX_MISTAKES
 
     def model(self) -> Model:

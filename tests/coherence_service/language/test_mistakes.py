@@ -131,7 +131,12 @@ OVER_THE_LIMIT = {
     "500 characters": lambda: "events " + "E" + "\u0301\u0316" * 500_000,
     "1,000 values": lambda: "variable V in {" + ", ".join(map(str, range(1_001))) + "}",
     "50,000 statements": lambda: "always A\n" * 50_001,
+    "50,000 queries": lambda: "ask accuracy of A for B\n" * 10_001,
 }
+
+
+def test_comments_and_blank_lines_are_not_statements():
+    assert len(parse_model(HEAD + "  # note\n \n" * 50_001 + "always A").statements) == 1
 
 
 @pytest.mark.parametrize("limit", OVER_THE_LIMIT)
