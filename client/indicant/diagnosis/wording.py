@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
@@ -18,6 +17,10 @@ DECISIONS = {
     "seek_evidence": "seek more evidence",
 }
 SHOWN_QUESTIONS = 5
+WEIGHTS = (
+    "A weight is the logarithm of a likelihood ratio. The estimate allows for how unsure each one is, so it is not "
+    "simply the sum of their means."
+)
 
 
 def headline(diagnosis: Diagnosis) -> str:
@@ -36,8 +39,9 @@ def view(diagnosis: Diagnosis) -> Iterator[Block]:
     yield from map(Paragraph, diagnosis.remarks)
     if diagnosis.weights:
         yield Heading(f"Evidence for and against {diagnosis.disease}")
-        header = ("Finding", "", "Weight", f"{_level(diagnosis)} interval", "Odds", "Source")
-        yield Table("llrrrl", header, [_weight_row(weight, diagnosis) for weight in diagnosis.weights])
+        header = ("Finding", "", "Weight", f"{_level(diagnosis)} interval", "Source")
+        yield Table("llrrl", header, list(map(_weight_row, diagnosis.weights)))
+        yield Paragraph(WEIGHTS)
     if len(diagnosis.studies) > 1 or any(study.settings for study in diagnosis.studies):
         yield Heading("Each study alone")
         yield Table("lrl", ("Study", "Estimate", f"{_level(diagnosis)} interval"), list(_study_rows(diagnosis)))
@@ -81,19 +85,15 @@ def _decision(diagnosis: Diagnosis) -> tuple[str, str]:
     return diagnosis.decision.replace("_", " "), f"{subject} {place[diagnosis.decision]}"
 
 
-def _weight_row(finding: FindingWeight, diagnosis: Diagnosis) -> tuple[str, ...]:
+def _weight_row(finding: FindingWeight) -> tuple[str, ...]:
     weight, mean = finding.weight, finding.weight.mean or 0.0
     side = "neutral" if round(mean, 2) == 0 else "for" if mean > 0 else "against"
-    factor = math.exp(abs(mean))
-    odds = f"{'x' if mean >= 0 else '/'} {factor:,.{1 if factor < 10 else 0}f}"
-    if any(study.settings for study in diagnosis.studies if study.study == finding.study):
-        odds = "varies"
     if finding.guarded:
-        side, odds = "unseen", "not counted"
+        side = "unseen, not counted"
     interval = "" if weight.lower is None else f"{weight.lower:+.2f} to {weight.upper:+.2f}"
     given = ", ".join(finding.given) if len(finding.given) < 3 else "those above"
     source = f"{finding.study}, given {given}" if given else finding.study
-    return f"{finding.question}: {finding.answer}", side, f"{mean:+.2f}", interval, odds, source
+    return f"{finding.question}: {finding.answer}", side, f"{mean:+.2f}", interval, source
 
 
 def _study_rows(diagnosis: Diagnosis) -> Iterator[tuple[str, str, str]]:

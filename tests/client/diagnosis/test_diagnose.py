@@ -160,7 +160,7 @@ def test_settings_are_not_all_credited_to_the_first(services, profile):
     studies = table("T", 48, 2, 0, 5000) + "name = 'Clinic'\n" + table("T") + "name = 'Hospital'\n"
     result = diagnose(services, profile(studies), {"T": "positive"})
     assert result.weights[0].study == "Clinic / Hospital"
-    assert "varies  Clinic / Hospital" in str(result)
+    assert "  Clinic / Hospital" in str(result)
 
 
 def test_the_output_says_what_the_estimate_leaves_out(services, profile):
@@ -183,7 +183,7 @@ def test_a_bad_cost_is_named_as_the_profile_has_it(services, profile):
 def test_an_answer_that_is_not_counted_is_not_shown_as_evidence(services, profile):
     result = diagnose(services, profile(table("A") + table("Rare", 0, 50, 0, 5000)), {"A": "yes", "Rare": "yes"})
     assert [weight.guarded for weight in result.weights] == [False, True]
-    assert "Rare: positive unseen +4.58 +0.92 to +8.23 not counted" in " ".join(str(result).split())
+    assert "Rare: positive unseen, not counted +4.58 +0.92 to +8.23" in " ".join(str(result).split())
 
 
 @pytest.mark.parametrize("dependence", ["full", "none", "learned"])
