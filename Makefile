@@ -29,6 +29,9 @@ pins: .venv/tools
 benchmark: .venv-benchmarks/installed
 	.venv-benchmarks/bin/python -m benchmarks
 
+benchmark-%: .venv-benchmarks/installed
+	.venv-benchmarks/bin/python -m benchmarks.$* $(ARGS)
+
 .venv/installed: pyproject.toml
 	test -x $(BIN)/python || $(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet --editable '.[report,ehr]'

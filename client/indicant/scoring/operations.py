@@ -133,7 +133,7 @@ def _set_prevalence(scorer: Scorer, prevalence: Prevalence | None, column: str |
         if scorer.profile:
             return
         if not column:
-            raise InputError("prevalence", "is needed, since records do not show it; or name a --prevalence-column")
+            raise InputError("prevalence", "is needed, since records do not show it; or name a prevalence column")
         shared.policy.prevalence.lower = shared.policy.prevalence.upper = STAND_IN
     elif column:
         raise InputError("prevalence", "cannot be given together with a prevalence column")
