@@ -9,6 +9,7 @@ import msgspec
 
 from indicant.errors import InputError
 from indicant.files.text import FilePath, read_text
+from indicant.results import DEFAULT_LEVEL
 
 Name = Annotated[str, msgspec.Meta(pattern=r"\S")]
 Prevalence = float | tuple[float, float]
@@ -33,7 +34,7 @@ class Contents(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_only=
     thresholds: tuple[float, float] | None = None
     knowledge: str = ""
     independent_studies: bool = False
-    level: float = 0.95
+    level: float = DEFAULT_LEVEL
     k: float | None = None
     k_prime: float | None = None
     study: tuple[dict[str, Any], ...] = ()

@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from indicant.records.answers import YES_NO
+from indicant.records.answers import YES_NO, spell
 from indicant_api.evidence.v1 import quantities_pb2
 from indicant_api.evidence.v1.models_pb2 import Question
 from indicant_api.evidence.v1.patients_pb2 import FindingWeight, NodeInterval
@@ -80,5 +80,5 @@ def _name(name: str) -> str:
 
 
 def _assessment(term: str, interval: quantities_pb2.Interval) -> str:
-    lower, upper = (repr(limit).removesuffix(".0") for limit in (interval.lower, interval.upper))
+    lower, upper = spell(interval.lower), spell(interval.upper)
     return f"P({term}) = {lower}" if lower == upper else f"P({term}) in [{lower}, {upper}]"

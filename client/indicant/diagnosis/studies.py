@@ -10,11 +10,10 @@ from indicant.diagnosis.profile import Name, Profile, read_keys, unknown_key
 from indicant.errors import InputError, placed
 from indicant.files.cells import fold
 from indicant.records.answers import YES_NO
+from indicant.tables.requests import CELLS
 from indicant.transport import Services
 from indicant_api.evidence.v1.models_pb2 import Design, FitRequest, FitResponse, Model, Question, Records, States
 from indicant_api.evidence.v1.patients_pb2 import Study
-
-COUNTS = ("tp", "fn", "fp", "tn")
 
 
 class TableEntry(msgspec.Struct, forbid_unknown_fields=True):
@@ -75,7 +74,7 @@ def _read_study(services: Services, profile: Profile, entry: dict[str, Any], pla
 
         file = read_keys(entry, ModelEntry, place).model
         return file, read_model(profile.path.parent / file)
-    if not entry.keys() & {"question", *COUNTS}:
+    if not entry.keys() & {"question", *CELLS}:
         raise InputError(place, "needs records, a model, or a question with tp, fn, fp and tn")
     table = read_keys(entry, TableEntry, place)
     return f"{table.question} table", _fit_table(services, table, place)
@@ -98,12 +97,12 @@ def _fit_table(services: Services, table: TableEntry, place: str) -> Model:
     """A table is four counted records."""
     question = Question(name=table.question.strip(), answers=YES_NO)
     design = Design(questions=[question], states=States(diseased=["diseased"], healthy=["healthy"]), prior=table.prior)
-    counts = np.array([getattr(table, cell) for cell in COUNTS], "<f8")
+    counts = np.array([getattr(table, cell) for cell in CELLS], "<f8")
     records = Records(answers=[bytes([1, 2, 1, 2])], states=bytes([2, 2, 1, 1]), counts=counts.tobytes())
 
     def key(field: str) -> str:
         cell = re.fullmatch(r"records\.counts\[(\d)\]", field)
-        return f"{place}, {COUNTS[int(cell[1])]}" if cell else f"{place}, prior" if "prior" in field else place
+        return f"{place}, {CELLS[int(cell[1])]}" if cell else f"{place}, prior" if "prior" in field else place
 
     with placed(key):
         return services.call([FitRequest(design=design, records=records)], FitResponse).model

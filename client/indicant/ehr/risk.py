@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING, Any
 
-from indicant.display import percent
+from indicant.display import percent, stated_percent
 from indicant.ehr.bindings import UCUM
 from indicant.ehr.markdown import escaped
 from indicant.ehr.subjects import as_reference
@@ -21,7 +21,7 @@ def risk_assessment(diagnosis: "ChartDiagnosis") -> dict[str, Any]:
     if not diagnosis.used:
         raise InputError("fhir", "holds no usable result, so there is no risk to assess")
     estimate, bounds = diagnosis.estimate, diagnosis.bounds
-    level, before = f"{100 * diagnosis.level:g}%", diagnosis.prevalence
+    level, before = stated_percent(diagnosis.level), diagnosis.prevalence
     prevalence = " to ".join(dict.fromkeys(map(percent, (before.lower, before.upper))))
     estimated = f"The {level} credible interval of the estimate, {percent(estimate.probability)}."
     estimated += f" The prevalence is taken to be {prevalence}."
